@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/cluster"
+)
+
+var errNoCluster = errors.New("no cluster is configured: set KUBECONFIG, pass --kubeconfig or --context, or read files with --from")
+
+// connection is kubectl's flags. Nothing is loaded until connect, so --from needs no kubeconfig.
+type connection struct{ *genericclioptions.ConfigFlags }
+
+// session is a cluster that is ready for use.
+type session struct {
+	client    *cluster.Client
+	namespace string
+	context   string
+	// flags aim a suggested command at the same cluster.
+	flags []string
+}
+
+func (c connection) connect() (session, error) {
+	loader := c.ToRawKubeConfigLoader()
+	raw, err := loader.RawConfig()
+	if err != nil {
+		return session{}, fmt.Errorf("kubeconfig: %w", err)
+	}
+	config, err := c.ToRESTConfig()
+	if err != nil && !clientcmd.IsEmptyConfig(err) {
+		return session{}, fmt.Errorf("kubeconfig: %w", err)
+	}
+	s := session{context: cmp.Or(*c.Context, raw.CurrentContext)}
+	// With nothing configured, client-go would try localhost:8080.
+	if err != nil || config.Host == clientcmd.ClusterDefaults.Server && *c.APIServer == "" && *c.ClusterName == "" && raw.Contexts[s.context] == nil {
+		return session{}, errNoCluster
+	}
+	if s.namespace, _, err = loader.Namespace(); err != nil {
+		return session{}, fmt.Errorf("kubeconfig: %w", err)
+	}
+	if *c.KubeConfig != "" {
+		s.flags = append(s.flags, "--kubeconfig", *c.KubeConfig)
+	}
+	if s.context != "" {
+		s.flags = append(s.flags, "--context", s.context)
+	}
+	config.UserAgent = "kubectl-driftcheck/" + currentVersion()
+	s.client, err = cluster.New(config)
+	return s, err
+}

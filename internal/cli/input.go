@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/collect"
+)
+
+// inputFlags say where objects come from and which of them count.
+type inputFlags struct {
+	kube          connection
+	from          []string
+	selector      string
+	allNamespaces bool
+}
+
+func addInputFlags(command *cobra.Command, kube connection) *inputFlags {
+	f := &inputFlags{kube: kube}
+	command.Flags().StringArrayVar(&f.from, "from", nil, "File or folder to read in place of the cluster, - for stdin; repeatable")
+	command.Flags().StringVarP(&f.selector, "selector", "l", "", "Label selector, such as app=web")
+	return f
+}
+
+// addTargetFlags is addInputFlags for the commands that take TYPE and NAME.
+func addTargetFlags(command *cobra.Command, kube connection) *inputFlags {
+	f := addInputFlags(command, kube)
+	command.Flags().BoolVarP(&f.allNamespaces, "all-namespaces", "A", false, "Look in all namespaces, and at cluster-scoped types")
+	command.ValidArgsFunction = kube.completeTargets
+	return f
+}
+
+// input is resolved inputFlags.
+type input struct {
+	collect.Source
+	collect.Scope
+	kubectlFlags []string
+}
+
+func (f *inputFlags) options(args []string, streams Streams) (in input, err error) {
+	in.From, in.Stdin, in.Namespace = f.from, streams.In, *f.kube.Namespace
+	if in.Targets, err = collect.ParseTargets(args); err != nil {
+		return in, err
+	}
+	if f.selector != "" {
+		if in.Selector, err = labels.Parse(f.selector); err != nil {
+			return in, fmt.Errorf("-l %s: %w", f.selector, err)
+		}
+		if len(in.Targets) > 0 && in.Targets[0].Name != "" {
+			return in, errors.New("give either a name or -l, not both")
+		}
+	}
+	if len(f.from) == 0 {
+		s, err := f.kube.connect()
+		if err != nil {
+			return in, err
+		}
+		in.Client, in.Context, in.Namespace, in.kubectlFlags = s.client, s.context, s.namespace, s.flags
+	}
+	if f.allNamespaces {
+		in.Namespace = ""
+	}
+	return in, nil
+}

@@ -1,0 +1,40 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/fields"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/analyze"
+)
+
+func newManagers(kube connection, streams Streams) *cobra.Command {
+	command := &cobra.Command{
+		Use:   "managers [TYPE[/NAME]]",
+		Short: "Who owns what?",
+		Long: `Show the field managers of each object: which tool each is, how and when it wrote, and what it
+owns. Many objects get one summary per manager. It also reports fights and outdated entries.`,
+		Example: `  # One object, or a summary of a namespace
+  kubectl driftcheck managers deployment/web
+  kubectl driftcheck managers -n shop
+
+  # Each field under a path with its value and owners; . is the whole object
+  kubectl driftcheck managers deployment/web --field '.spec.template.spec.containers[name="app"]'`,
+	}
+	in, out := addTargetFlags(command, kube), addOutputFlags(command)
+	field := command.Flags().String("field", "", "List each field under this path with its value and owners; . for all")
+	mustComplete(command, "field", cobra.FixedCompletions([]string{".", ".spec", ".status", ".data", ".metadata.labels", ".metadata.annotations"}, cobra.ShellCompDirectiveNoFileComp))
+	command.RunE = func(command *cobra.Command, args []string) error {
+		if _, err := fields.Parse(*field); err != nil && *field != "" {
+			return fmt.Errorf("--field: %w", err)
+		}
+		options, err := newHistoryOptions("managers", append(ruleIDs(analyze.OwnershipRules), "manager-ping-pong"), in, out, args, streams)
+		if err != nil {
+			return err
+		}
+		options.work.Analysis.Ownership, options.work.Analysis.Field, options.work.WithContext = true, *field, false
+		return options.run(command.Context())
+	}
+	return command
+}

@@ -1,0 +1,31 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/analyze"
+)
+
+func newScan(kube connection, streams Streams) *cobra.Command {
+	command := &cobra.Command{
+		Use:   "scan [TYPE[/NAME]]",
+		Short: "Is anything wrong here?",
+		Long: `Look for loops, ownership problems and stuck objects, in the server's recent history and in the
+present state. Without a type it covers every type, custom resources included. It never waits.`,
+		Example: `  # The current namespace, or the whole cluster
+  kubectl driftcheck scan
+  kubectl driftcheck scan -A
+
+  # A support bundle, a must-gather or a cluster-info dump
+  kubectl driftcheck scan --from support-bundle/`,
+	}
+	in, out := addTargetFlags(command, kube), addOutputFlags(command)
+	command.RunE = func(command *cobra.Command, args []string) error {
+		options, err := newHistoryOptions("scan", ruleIDs(analyze.LoopRules, analyze.OwnershipRules, analyze.StuckRules), in, out, args, streams)
+		if err != nil {
+			return err
+		}
+		return options.run(command.Context())
+	}
+	return command
+}

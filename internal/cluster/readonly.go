@@ -1,0 +1,52 @@
+package cluster
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"sync/atomic"
+	"time"
+)
+
+// ErrNotReadOnly is the answer to any request that could change something.
+var ErrNotReadOnly = errors.New("kubectl driftcheck is read-only")
+
+// readOnly is the one way to the server. It lets through GET, and PATCH with dryRun=All.
+// DELETE is refused even with that parameter, since a body overrides it.
+type readOnly struct {
+	next  http.RoundTripper
+	meter *meter
+}
+
+func (r readOnly) RoundTrip(request *http.Request) (*http.Response, error) {
+	reads := request.Method == http.MethodGet && request.Header.Get("Upgrade") == ""
+	dryRun := request.Method == http.MethodPatch && slices.Equal(request.URL.Query()["dryRun"], []string{"All"})
+	if !reads && !dryRun {
+		if request.Body != nil {
+			_ = request.Body.Close() // a RoundTripper must, and there is nothing to do if it fails
+		}
+		return nil, fmt.Errorf("%w: refused %s %s", ErrNotReadOnly, request.Method, request.URL.Path)
+	}
+	r.meter.requests.Add(1)
+	response, err := r.next.RoundTrip(request)
+	if err == nil {
+		r.meter.setClock(response.Header.Get("Date"))
+	}
+	return response, err
+}
+
+// meter counts requests and follows the server's clock, against which all ages are measured.
+type meter struct{ requests, skew atomic.Int64 }
+
+func (m *meter) setClock(date string) {
+	// The header has whole seconds and takes time to arrive, so a small difference means none.
+	const tolerance = 5 * time.Second
+	if at, err := http.ParseTime(date); err == nil {
+		skew := time.Until(at)
+		if skew.Abs() < tolerance {
+			skew = 0
+		}
+		m.skew.Store(int64(skew))
+	}
+}

@@ -1,0 +1,119 @@
+package collect
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/files"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/plain"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/redact"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/analyze"
+)
+
+// saved has the newest version of each wanted object, by its key without the namespace and then
+// by namespace.
+type saved map[object.Key]map[string]*object.Observation
+
+func nameOf(o *object.Object) object.Key {
+	return object.Key{Group: o.Group(), Kind: o.Kind, Name: o.Name}
+}
+
+func (c *comparisons) againstFiles(ctx context.Context, manifests []*files.Manifest) error {
+	live, definitions := saved{}, []runtime.Object{}
+	for _, m := range manifests {
+		live[nameOf(m.Object)] = map[string]*object.Observation{}
+		if m.Object.Kind == "CustomResourceDefinition" {
+			definitions = append(definitions, m.Object)
+		}
+	}
+	problems := files.Read(ctx, c.From, c.Stdin, func(seen *object.Observation) {
+		o := seen.Object
+		if o == nil {
+			return
+		}
+		if versions := live[nameOf(o)]; versions != nil && (versions[o.Namespace] == nil || versions[o.Namespace].Revision() <= o.Revision) {
+			versions[o.Namespace] = seen
+		}
+		switch o.Kind {
+		case "CustomResourceDefinition":
+			// These come last and so win: the installed CRD is the one that decides.
+			definitions = append(definitions, o)
+		case "Pod", "ControllerRevision":
+			c.out.add(&object.Observation{Object: o, Deleted: seen.Deleted, Snapshot: true, Related: true})
+		}
+	})
+	c.out.problems(problems)
+	if slices.ContainsFunc(problems, func(p files.Problem) bool { return p.Fatal }) && !live.hasAny() {
+		return nil
+	}
+	schemas, err := analyze.SchemasOf(definitions...)
+	if err != nil {
+		return err
+	}
+	for _, m := range c.place(manifests, func(m *files.Manifest) string { return live.namespaceOf(m.Object, c.Namespace) }) {
+		if ctx.Err() != nil {
+			break
+		}
+		current, err := live.match(m.Object)
+		var result analyze.DiffResult
+		if err == nil {
+			result, err = c.compare(m, current, analyze.DiffOptions{Schemas: schemas})
+		}
+		if current != nil && current.IsOnDelete() {
+			c.out.add(&object.Observation{Object: current, Snapshot: true})
+		}
+		c.keep(m, result, err)
+	}
+	return nil
+}
+
+func (s saved) hasAny() bool {
+	for _, versions := range s {
+		if len(versions) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// namespaceOf takes the manifest's own, else the one given, else that of the only object of this
+// kind and name. An object saved without one matches any.
+func (s saved) namespaceOf(manifest *object.Object, given string) string {
+	versions := s[nameOf(manifest)]
+	switch {
+	case len(versions) == 1 && versions[""] != nil:
+		return ""
+	case manifest.Namespace != "":
+		return manifest.Namespace
+	case given == "" && len(versions) == 1:
+		for namespace := range versions {
+			return namespace
+		}
+	}
+	return given
+}
+
+func (s saved) match(manifest *object.Object) (*object.Object, error) {
+	versions := s[nameOf(manifest)]
+	switch seen := versions[manifest.Namespace]; {
+	case seen == nil && manifest.Namespace == "" && len(versions) > 1:
+		var namespaces []string
+		for namespace := range versions {
+			namespaces = append(namespaces, namespace)
+		}
+		slices.Sort(namespaces)
+		return nil, fmt.Errorf("the files have it in %s: choose one with -n", plain.List(namespaces, 5))
+	case seen == nil || seen.Deleted:
+		return nil, nil //nolint:nilnil // no live object is an answer
+	case seen.MetadataOnly, redact.IsSecret(seen.Object) && strings.Contains(seen.Object.Get("data").Raw, `"<value `):
+		return nil, errors.New("the recording lacks its content")
+	default:
+		return seen.Object, nil
+	}
+}

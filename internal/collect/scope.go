@@ -1,0 +1,107 @@
+package collect
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/value"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
+)
+
+// Target is a type as the user wrote it, and a name or "".
+type Target struct{ Type, Name string }
+
+func (t Target) String() string { return strings.TrimSuffix(t.Type+"/"+t.Name, "/") }
+
+// Scope is the objects that the user asks about.
+type Scope struct {
+	// Targets is empty for a sweep over all types.
+	Targets []Target
+	// Namespace is empty for all namespaces.
+	Namespace string
+	// Selector may be nil.
+	Selector labels.Selector
+}
+
+// ParseTargets reads kubectl's forms: TYPE, TYPE NAME..., TYPE/NAME... and TYPE,TYPE.
+func ParseTargets(args []string) (targets []Target, err error) {
+	if len(args) == 0 {
+		return nil, nil
+	}
+	slashed := strings.Contains(args[0], "/")
+	for _, arg := range args {
+		kind, name, hasSlash := strings.Cut(arg, "/")
+		switch {
+		case hasSlash != slashed:
+			return nil, errors.New("write either TYPE NAME or TYPE/NAME, not both")
+		case arg == "", slashed && (kind == "" || name == "" || strings.Contains(name, "/")):
+			return nil, fmt.Errorf("%q is not of the form TYPE/NAME", arg)
+		case slashed:
+			targets = append(targets, Target{kind, name})
+		}
+	}
+	if slashed {
+		return targets, nil
+	}
+	for kind := range strings.SplitSeq(strings.Trim(args[0], ","), ",") {
+		if len(args) == 1 {
+			targets = append(targets, Target{Type: kind})
+		}
+		for _, name := range args[1:] {
+			targets = append(targets, Target{kind, name})
+		}
+	}
+	return targets, nil
+}
+
+func (s Scope) isNarrow() bool { return len(s.Targets) > 0 || s.Selector != nil }
+
+func (s Scope) selects(o *object.Object) bool {
+	if s.Selector == nil {
+		return true
+	}
+	set := labels.Set{}
+	for _, label := range value.Members(o.Labels) {
+		set[label.Name] = value.Text(label.JSON)
+	}
+	return s.Selector.Matches(set)
+}
+
+// shortNames are kubectl's, for files, which come without discovery.
+var shortNames = map[string]string{
+	"cm": "configmap", "cj": "cronjob", "crd": "customresourcedefinition", "crds": "customresourcedefinition", "deploy": "deployment",
+	"ds": "daemonset", "ep": "endpoints", "hpa": "horizontalpodautoscaler", "ing": "ingress", "limits": "limitrange",
+	"netpol": "networkpolicy", "no": "node", "ns": "namespace", "pc": "priorityclass", "pdb": "poddisruptionbudget", "po": "pod",
+	"pv": "persistentvolume", "pvc": "persistentvolumeclaim", "quota": "resourcequota", "rc": "replicationcontroller",
+	"rs": "replicaset", "sa": "serviceaccount", "sc": "storageclass", "sts": "statefulset", "svc": "service",
+}
+
+var categoryAll = []string{"pod", "service", "deployment", "replicaset", "statefulset", "daemonset", "job", "cronjob", "horizontalpodautoscaler", "replicationcontroller"}
+
+// names reports whether the target means this object, going by its kind alone.
+func (t Target) names(ref report.ObjectRef) bool {
+	name, qualifier, _ := strings.Cut(strings.ToLower(t.Type), ".")
+	kind, group := strings.ToLower(ref.Kind), ref.Group()
+	version := strings.TrimPrefix(ref.APIVersion, group+"/")
+	return (t.Name == "" || t.Name == ref.Name) &&
+		(qualifier == "" || strings.HasPrefix(group+".", qualifier+".") || strings.TrimSuffix(qualifier, ".") == strings.TrimSuffix(version+"."+group, ".")) &&
+		(name == kind || name == object.Plural(ref.Kind) || shortNames[name] == kind || name == "all" && slices.Contains(categoryAll, kind))
+}
+
+// subjectOf returns the object that an observation tells about, or false if it tells about none.
+func subjectOf(seen *object.Observation) (report.ObjectRef, bool) {
+	switch {
+	case seen.Object != nil && seen.Object.IsEvent():
+		return seen.Object.Event().About, true
+	case seen.Object != nil:
+		return seen.Object.Ref(), true
+	case seen.Write != nil:
+		return seen.Write.Target, true
+	}
+	return report.ObjectRef{}, false
+}

@@ -1,0 +1,224 @@
+package collect
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/cluster"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
+)
+
+// fallbackWatch is how long flapping looks on when a named type has no history to replay.
+const fallbackWatch = time.Minute
+
+// purpose is why a type is read.
+type purpose int
+
+const (
+	swept purpose = iota
+	named
+	// forChildren looks for what a named custom resource owns, whatever its type.
+	forChildren
+)
+
+// survey reads a live cluster, all types at once: each quiet one costs a full second.
+type survey struct {
+	History
+	out   *sink
+	start time.Time
+	tasks sync.WaitGroup
+
+	readable, objects atomic.Int64
+	firstError        atomic.Pointer[error]
+	cutShort          atomic.Bool
+	// fetched has the context that has been asked for already.
+	fetched sync.Map
+}
+
+func (s *survey) run(ctx context.Context) error {
+	s.start = time.Now()
+	types, gaps, err := s.Client.Types(ctx)
+	if ctx.Err() != nil {
+		return ErrInterrupted
+	} else if err != nil {
+		return errors.New(s.Client.Why(err))
+	}
+	queries, err := s.resolve(types, len(gaps) > 0)
+	if err != nil {
+		return err
+	}
+	if s.For > 0 {
+		s.Progress.Until.Store(s.start.Add(s.For).UnixMilli())
+	}
+	custom := slices.ContainsFunc(queries, func(q cluster.Query) bool { return !object.IsBuiltIn(q.Type.Group) })
+	for _, query := range queries {
+		s.spawn(ctx, query, named)
+	}
+	if len(s.Targets) == 0 || custom && s.WithContext {
+		for _, gap := range gaps {
+			s.out.gap(gap.What, gap.Why, false)
+		}
+		s.sweep(ctx, types, queries)
+	}
+	if s.WithContext {
+		s.readEvents(ctx, queries)
+	}
+	s.tasks.Wait()
+	return s.conclude(ctx)
+}
+
+func (s *survey) resolve(types []cluster.Type, someGroupsFailed bool) (queries []cluster.Query, err error) {
+	for _, target := range s.Targets {
+		found := cluster.Resolve(types, target.Type)
+		if len(found) == 0 {
+			err = fmt.Errorf("the server has no resource type %q", target.Type)
+			if someGroupsFailed {
+				err = fmt.Errorf("%w, but some of its APIs do not answer; kubectl get apiservices shows which", err)
+			}
+			return nil, err
+		}
+		for _, t := range found {
+			if t.Kind == "Event" {
+				return nil, errors.New("name the objects that the Events are about: their Events are read along with them")
+			}
+			queries = append(queries, s.query(t, target.Name))
+		}
+	}
+	return queries, nil
+}
+
+func (s *survey) query(t cluster.Type, name string) cluster.Query {
+	query := cluster.Query{Type: t, Namespace: s.Namespace, Name: name}
+	if s.Selector != nil {
+		query.Labels = s.Selector.String()
+	}
+	return query
+}
+
+func (s *survey) sweep(ctx context.Context, types []cluster.Type, targets []cluster.Query) {
+	clusterWide := s.Namespace == "" || slices.ContainsFunc(targets, func(q cluster.Query) bool { return !q.Type.Namespaced })
+	for _, t := range types {
+		if !t.Preferred || !t.Watchable || t.Kind == "Event" && object.IsBuiltIn(t.Group) || !t.Namespaced && !clusterWide {
+			continue
+		}
+		if len(targets) > 0 {
+			query := cluster.Query{Type: t, Namespace: s.Namespace, MetadataOnly: true}
+			if clusterWide {
+				query.Namespace = ""
+			}
+			s.spawn(ctx, query, forChildren)
+			continue
+		}
+		// These are the most numerous, the largest and the most sensitive. Those that change come whole.
+		query := s.query(t, "")
+		query.MetadataOnly = t.Group == "" && slices.Contains([]string{"Secret", "ConfigMap", "Pod"}, t.Kind)
+		s.spawn(ctx, query, swept)
+	}
+}
+
+func (s *survey) spawn(ctx context.Context, query cluster.Query, why purpose) {
+	s.Progress.Total.Add(1)
+	s.tasks.Go(func() {
+		feed := s.Client.Feed(query, func(seen *object.Observation) { s.take(ctx, seen, why) })
+		past, err := feed.LookBack(ctx)
+		if apierrors.IsForbidden(err) && query.Name != "" {
+			past, err = s.getInstead(ctx, query)
+		}
+		s.Progress.Done.Add(1)
+		if s.cutShort.CompareAndSwap(false, ctx.Err() != nil); err != nil {
+			s.unreadable(query, why, err)
+			return
+		}
+		s.readable.Add(1)
+		s.objects.Add(int64(past.Objects))
+		if query.Name != "" && past.Objects == 0 && s.For == 0 {
+			s.out.gap(query.String(), "not found", true)
+			return
+		}
+		until := s.start.Add(s.For)
+		if past.NoReplay != "" && ctx.Err() == nil {
+			s.out.gap("the history of "+query.String(), past.NoReplay, false)
+			if why == named && s.MayWait && s.For == 0 && !past.Refused {
+				until = time.Now().Add(fallbackWatch)
+				s.Progress.Until.Store(until.UnixMilli())
+				s.Notice(fmt.Sprintf("no history of %s: %s; watching for a minute instead (Ctrl-C reports now)", query, past.NoReplay))
+			}
+		}
+		if !past.Refused {
+			follow(ctx, feed, until)
+		}
+	})
+}
+
+func follow(ctx context.Context, feed *cluster.Feed, until time.Time) {
+	if time.Now().Before(until) {
+		ctx, cancel := context.WithDeadline(ctx, until)
+		defer cancel()
+		feed.Follow(ctx)
+	}
+}
+
+// getInstead serves a user who may get an object but not list it.
+func (s *survey) getInstead(ctx context.Context, query cluster.Query) (cluster.Past, error) {
+	o, err := s.Client.Get(ctx, query.Type, query.Namespace, query.Name)
+	if apierrors.IsNotFound(err) {
+		return cluster.Past{Refused: true}, nil
+	} else if err == nil {
+		s.take(ctx, &object.Observation{Object: o, Snapshot: true}, named)
+	}
+	return cluster.Past{Objects: 1, NoReplay: "forbidden: needs list and watch", Refused: true}, err
+}
+
+func (s *survey) take(ctx context.Context, seen *object.Observation, why purpose) {
+	if o := seen.Object; o != nil {
+		if why == forChildren && (o.OwnerReferences == "" || seen.MetadataOnly) {
+			return
+		}
+		if seen.Related = why == forChildren || !s.selects(o); !seen.Related && s.WithContext {
+			s.readContext(ctx, o)
+		}
+	}
+	s.out.add(seen)
+}
+
+func (s *survey) unreadable(query cluster.Query, why purpose, err error) {
+	s.firstError.CompareAndSwap(nil, &err)
+	if !errors.Is(err, context.Canceled) {
+		s.out.gap(query.String(), explain(s.Client, err, "list and watch"), why == named)
+	}
+}
+
+func explain(client *cluster.Client, err error, verbs string) string {
+	switch {
+	case apierrors.IsForbidden(err):
+		return "forbidden: needs " + verbs
+	case apierrors.IsNotFound(err):
+		return "the type has been removed"
+	}
+	return client.Why(err)
+}
+
+// conclude makes sure that a report with nothing in it is no accident.
+func (s *survey) conclude(ctx context.Context) error {
+	switch {
+	case s.cutShort.Load():
+		return ErrInterrupted
+	case s.readable.Load() == 0 && len(s.Targets) == 0:
+		err := *cmp.Or(s.firstError.Load(), new(errors.New("the server offers no type that can be listed")))
+		return fmt.Errorf("nothing could be read in %s: %s", cmp.Or(s.Namespace, "the cluster"), explain(s.Client, err, "list and watch"))
+	case s.objects.Load() == 0 && s.Namespace != "" && ctx.Err() == nil:
+		namespaces := cluster.Known("", "v1", "Namespace", "namespaces")
+		if _, err := s.Client.Get(ctx, namespaces, "", s.Namespace); apierrors.IsNotFound(err) {
+			return fmt.Errorf("namespace %q does not exist", s.Namespace)
+		}
+	}
+	return nil
+}

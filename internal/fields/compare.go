@@ -1,0 +1,199 @@
+package fields
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/value"
+)
+
+// Change is one difference between two objects. From and To are canonical JSON, or "" for absent.
+type Change struct {
+	Path     Path
+	From, To string
+	// Reordered means the same items or lines in another order. For a keyed list, From and To
+	// then hold only the keys.
+	Reordered bool
+}
+
+// Comparer finds the paths at which two values differ. A null counts as absent.
+type Comparer struct {
+	Layout Layout
+	// Leaves splits a map that came or went into its fields, so that a field always has one path.
+	Leaves bool
+	// Positions goes into atomic lists of maps by position, where the lengths agree.
+	Positions bool
+}
+
+// Objects compares what writers can change: the sections and the writable metadata.
+func (c Comparer) Objects(from, to *object.Object) []Change {
+	var changes []Change
+	for _, part := range []struct{ name, from, to string }{
+		{"labels", from.Labels, to.Labels},
+		{"annotations", from.Annotations, to.Annotations},
+		{"finalizers", from.Finalizers, to.Finalizers},
+		{"ownerReferences", from.OwnerReferences, to.OwnerReferences},
+	} {
+		if part.from != part.to {
+			changes = c.walk(changes, Of("metadata", part.name), part.from, part.to)
+		}
+	}
+	return c.members(changes, nil, from.Sections, to.Sections)
+}
+
+// Values compares two JSON values that lie at path.
+func (c Comparer) Values(path Path, from, to string) []Change { return c.walk(nil, path, from, to) }
+
+func (c Comparer) walk(changes []Change, path Path, from, to string) []Change {
+	from, to = dropNull(from), dropNull(to)
+	if from == to {
+		return changes
+	}
+	both := func(is func(string) bool) bool { return is(from) && is(to) }
+	// A list item that came or went is one change, whatever it holds.
+	lone := func(is func(string) bool) bool {
+		return (from == "" || to == "") && is(from+to) && path.Last().Kind == ByName
+	}
+	switch {
+	case both(value.IsMap), lone(value.IsMap) && (c.Leaves && from+to != "{}" || path.HoldsKeys() || len(path) <= 1):
+		return c.members(changes, path, value.Members(from), value.Members(to))
+	case both(value.IsList), lone(value.IsList) && from+to != "[]":
+		if within, ok := c.items(changes, path, value.Items(from), value.Items(to)); ok {
+			return within
+		}
+	}
+	if from, to = value.Canonical(from), value.Canonical(to); from == to {
+		return changes
+	}
+	return append(changes, Change{Path: path, From: from, To: to, Reordered: isReordering(from, to)})
+}
+
+func dropNull(text string) string {
+	if text == "null" {
+		return ""
+	}
+	return text
+}
+
+func (c Comparer) members(changes []Change, path Path, from, to []value.Member) []Change {
+	sameNames := slices.EqualFunc(from, to, func(a, b value.Member) bool { return a.Name == b.Name })
+	if sameNames {
+		for i, member := range to {
+			if from[i].JSON != member.JSON {
+				changes = c.walk(changes, path.Child(member.Name), from[i].JSON, member.JSON)
+			}
+		}
+		return changes
+	}
+	left := make(map[string]string, len(from))
+	for _, member := range from {
+		left[member.Name] = member.JSON
+	}
+	for _, member := range to {
+		if before := left[member.Name]; before != member.JSON {
+			changes = c.walk(changes, path.Child(member.Name), before, member.JSON)
+		}
+		delete(left, member.Name)
+	}
+	for _, member := range from {
+		if _, gone := left[member.Name]; gone {
+			changes = c.walk(changes, path.Child(member.Name), member.JSON, "")
+		}
+	}
+	return changes
+}
+
+// items returns false if the list can only be compared as a whole.
+func (c Comparer) items(changes []Change, path Path, from, to []string) ([]Change, bool) {
+	if shape := c.Layout(path); !shape.Atomic() {
+		before, okBefore := shape.Elements(from)
+		after, okAfter := shape.Elements(to)
+		if okBefore && okAfter {
+			return c.keyed(changes, path, from, to, before, after), true
+		}
+	}
+	if !c.Positions || len(from) != len(to) || len(from) == 0 || !value.IsMap(from[0]) {
+		return changes, false
+	}
+	for i := range from {
+		changes = c.walk(changes, path.With(Index(i)), from[i], to[i])
+	}
+	return changes, true
+}
+
+func (c Comparer) keyed(changes []Change, path Path, from, to []string, before, after []Element) []Change {
+	positions := make(map[string]int, len(before))
+	for i, element := range before {
+		positions[element.String()] = i
+	}
+	kept := make([]bool, len(before))
+	var order []int
+	for i, element := range after {
+		previous := ""
+		if at, found := positions[element.String()]; found {
+			previous, kept[at], order = from[at], true, append(order, at)
+		}
+		changes = c.walk(changes, path.With(element), previous, to[i])
+	}
+	for i, element := range before {
+		if !kept[i] {
+			changes = c.walk(changes, path.With(element), from[i], "")
+		}
+	}
+	if !slices.IsSorted(order) {
+		changes = append(changes, Change{Path: path, From: keyList(before), To: keyList(after), Reordered: true})
+	}
+	return changes
+}
+
+func keyList(elements []Element) string {
+	keys := make([]string, len(elements))
+	for i, element := range elements {
+		switch len(element.Keys) {
+		case 0:
+			keys[i] = element.Value
+		case 1:
+			keys[i] = element.Keys[0].JSON
+		default:
+			keys[i] = value.Map(element.Keys)
+		}
+	}
+	return value.List(keys)
+}
+
+func isReordering(from, to string) bool {
+	if len(from) != len(to) {
+		return false
+	}
+	parts := func(text string) []string {
+		split := value.Items(text)
+		if content := value.Text(text); value.IsString(text) && strings.Contains(content, "\n") {
+			split = strings.Split(content, "\n")
+		} else if value.IsString(text) {
+			split = strings.FieldsFunc(content, func(r rune) bool { return r == ',' || r == ' ' })
+		}
+		slices.Sort(split)
+		return split
+	}
+	sorted := parts(from)
+	return len(sorted) > 1 && slices.Equal(sorted, parts(to))
+}
+
+// Leaves lists the scalars and atomic lists at or below a path, as changes from nothing.
+func Leaves(layout Layout, path Path, text string) []Change {
+	var leaves []Change
+	for _, member := range value.Members(text) {
+		leaves = append(leaves, Leaves(layout, path.Child(member.Name), member.JSON)...)
+	}
+	if items := value.Items(text); len(items) > 0 {
+		elements, _ := layout(path).Elements(items)
+		for i, element := range elements {
+			leaves = append(leaves, Leaves(layout, path.With(element), items[i])...)
+		}
+	}
+	if len(leaves) == 0 && text != "" {
+		return []Change{{Path: path, To: text}}
+	}
+	return leaves
+}

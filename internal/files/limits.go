@@ -1,0 +1,70 @@
+// Package files reads manifests, dumps, streams, audit logs and recordings, as people save them.
+// The format is told by content. What cannot be read is reported, and the rest is still read.
+package files
+
+import (
+	"errors"
+	"fmt"
+)
+
+// The limits are far above real use: the API server refuses a request over 3 MiB.
+// docs/inputs.md states them.
+const (
+	maxDocument = 16 << 20
+	// A YAML parser needs about 200 bytes for each value, so their number is bounded as well.
+	maxYAMLValues = 1_000_000
+	maxDepth      = 256
+	// Aliases may expand a document to aliasAllowance plus aliasRatio times its size.
+	aliasAllowance = 256 << 10
+	aliasRatio     = 50
+	// Beyond gzipAllowance, a file may unpack to gzipRatio times its size.
+	gzipAllowance = 64 << 20
+	gzipRatio     = 400
+	// streamAbove is the size from which a List is read item by item.
+	streamAbove = 1 << 20
+	// maxUntyped bounds the items that wait for the kind at the end of their typed list.
+	maxUntyped = 256 << 20
+)
+
+// limitError ends the reading of a file.
+type limitError string
+
+func (e limitError) Error() string { return "over the limit: " + string(e) }
+
+var (
+	errTooLarge = limitError(fmt.Sprintf("one object or line may have %d MiB", maxDocument>>20))
+	errTooMany  = limitError(fmt.Sprintf("one YAML object may have %d values", maxYAMLValues))
+	errTooDeep  = limitError(fmt.Sprintf("values may nest %d levels deep", maxDepth))
+	errAliases  = limitError(fmt.Sprintf("YAML aliases may expand a document %d times", aliasRatio))
+	errGzip     = limitError(fmt.Sprintf("beyond %d MiB, gzip may unpack to %d times its size; unpack it first", gzipAllowance>>20, gzipRatio))
+	errUntyped  = limitError(fmt.Sprintf("a list that names its kind last may have %d MiB; split it by namespace, or move kind to the top", maxUntyped>>20))
+)
+
+func isLimit(err error) bool { return errors.As(err, new(limitError)) }
+
+// Problem is a file, or a part of one, that could not be read.
+type Problem struct {
+	File string
+	// Line is 0 where the problem concerns the whole file.
+	Line  int
+	Cause error
+	// Fatal means that the user asked for this very input, so the check is incomplete.
+	Fatal bool
+}
+
+// Place returns the file and, if known, the line.
+func (p Problem) Place() string {
+	if p.Line > 0 {
+		return fmt.Sprintf("%s:%d", p.File, p.Line)
+	}
+	return p.File
+}
+
+// lineError is an error at a line of a document, counted from 1.
+type lineError struct {
+	line  int
+	cause error
+}
+
+func (e lineError) Error() string { return e.cause.Error() }
+func (e lineError) Unwrap() error { return e.cause }

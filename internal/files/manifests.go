@@ -1,0 +1,183 @@
+package files
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/fields"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/value"
+)
+
+// Manifest is a desired object and the place where it is written.
+type Manifest struct {
+	Object *object.Object
+	File   string
+
+	text      string
+	firstLine int
+	at        fields.Path
+}
+
+type manifestOrProblem struct {
+	manifest *Manifest
+	problem  *Problem
+	// foreign marks a document that is well formed but no manifest, or a line of prose.
+	foreign bool
+}
+
+var manifests = decoder[manifestOrProblem]{
+	strict:   true,
+	document: func(doc document) []manifestOrProblem { return []manifestOrProblem{manifestOf(doc)} },
+	problem: func(_ chunk, line int, err error) manifestOrProblem {
+		return manifestOrProblem{problem: &Problem{Line: line, Cause: err}, foreign: errors.Is(err, errProse)}
+	},
+}
+
+var helmValue = regexp.MustCompile(`\{\{-?\s*(?:\.Values|\.Release|\.Chart|include )`)
+
+func manifestOf(doc document) manifestOrProblem {
+	manifest := &Manifest{text: doc.origin.text, firstLine: doc.origin.line, at: doc.at}
+	parsed, err := object.Parse(doc.json)
+	foreign := false
+	switch {
+	case err != nil:
+		foreign = value.Find(doc.members, "kind") == "" && value.Find(doc.members, "metadata") == ""
+	case parsed.Group() == "kustomize.config.k8s.io":
+		err, foreign = errors.New("a kustomization: build it with -k"), true
+	case strings.Contains(parsed.Name, "{{"), parsed.Group() == "apps" && helmValue.MatchString(parsed.Get("spec.template.spec.containers.#.image").Raw):
+		err = errTemplate
+	case parsed.Name == "" && fields.Of("metadata", "generateName").In(doc.json) != "":
+		err, foreign = fmt.Errorf("%s has only generateName, so there is no live object to compare", parsed.Kind), true
+	case parsed.Name == "":
+		err = fmt.Errorf("%s has no metadata.name", parsed.Kind)
+	}
+	if err != nil {
+		return manifestOrProblem{problem: &Problem{Line: manifest.Line(nil), Cause: err}, foreign: foreign}
+	}
+	manifest.Object = parsed
+	return manifestOrProblem{manifest: manifest}
+}
+
+// ReadManifests reads the files and folders given with -f.
+func ReadManifests(ctx context.Context, paths []string, recursive bool, stdin io.Reader) ([]*Manifest, []Problem) {
+	waiting, problems := sources(paths, recursive, stdin)
+	waiting = slices.DeleteFunc(waiting, func(s source) bool { return !s.named && isCopyOrProse(s.name) })
+	found, unread := readManifests(ctx, waiting)
+	return found, append(problems, unread...)
+}
+
+// Kustomize builds a kustomization. Lines then refer to what kubectl kustomize prints.
+func Kustomize(ctx context.Context, folder string) ([]*Manifest, []Problem) {
+	options := krusty.MakeDefaultOptions()
+	options.Reorder = krusty.ReorderOptionLegacy
+	var built []byte
+	resources, err := krusty.MakeKustomizer(options).Run(filesys.MakeFsOnDisk(), folder)
+	if err == nil {
+		built, err = resources.AsYaml()
+	}
+	if err != nil {
+		return nil, []Problem{{File: folder, Cause: kustomizeError(folder, err), Fatal: true}}
+	}
+	return readManifests(ctx, []source{{name: "kustomize " + folder, named: true, reader: bytes.NewReader(built)}})
+}
+
+// kustomizeError drops a message that may quote a Secret: kustomize prints literals and objects.
+func kustomizeError(folder string, err error) error {
+	if message := err.Error(); strings.Contains(message, "unable to find one of") || strings.HasSuffix(message, "no such file or directory") || strings.HasSuffix(message, "not a valid directory") {
+		return fmt.Errorf("kustomize: %s", message[max(0, strings.LastIndex(message, "': ")+1):])
+	}
+	return fmt.Errorf("kustomize cannot build it; its message may quote Secret values, so see it with: kubectl kustomize %s", folder)
+}
+
+func isCopyOrProse(name string) bool {
+	return strings.HasSuffix(name, "~") || slices.Contains([]string{".md", ".bak", ".orig", ".rej", ".old", ".tpl"}, filepath.Ext(name))
+}
+
+func readManifests(ctx context.Context, waiting []source) (found []*Manifest, problems []Problem) {
+	var open []*stream[manifestOrProblem]
+	for len(open) > 0 || len(waiting) > 0 {
+		for len(open) < openFiles && len(waiting) > 0 {
+			open, waiting = append(open, manifests.open(ctx, waiting[0])), waiting[1:]
+		}
+		own, unread := drain(ctx, open[0])
+		found, problems, open = append(found, own...), append(problems, unread...), open[1:]
+	}
+	return found, problems
+}
+
+func drain(ctx context.Context, file *stream[manifestOrProblem]) (found []*Manifest, problems []Problem) {
+	defer file.stop()
+	from, skipped := file.source, tally{}
+	for file.peek(ctx) != nil {
+		item := file.take()
+		if item.manifest != nil {
+			item.manifest.File = from.name
+			found = append(found, item.manifest)
+			continue
+		}
+		item.problem.File, item.problem.Fatal = from.name, !item.foreign
+		if skipped.explain(item.problem); !errors.Is(item.problem.Cause, errProse) && len(problems) < maxProblemsPerFile {
+			problems = append(problems, *item.problem)
+		}
+		if isLimit(item.problem.Cause) {
+			return found, append(slices.DeleteFunc(problems, func(p Problem) bool { return isLimit(p.Cause) }), *item.problem)
+		}
+	}
+	kubectlReadsIt := slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(from.name)))
+	switch {
+	case !from.named && !kubectlReadsIt && skipped.foreign != nil:
+		// Notes and scripts may quote a manifest; only a file that is nothing else counts.
+		return nil, nil
+	case from.named && len(found) == 0 && skipped.foreign != nil && !slices.ContainsFunc(problems, func(p Problem) bool { return p.Fatal }):
+		skipped.foreign.Fatal = true
+		return nil, []Problem{*skipped.foreign}
+	}
+	return found, problems
+}
+
+// Line returns the line of a path, or of the nearest thing around it that the manifest has.
+func (m *Manifest) Line(path fields.Path) int {
+	var root yaml.Node
+	if yaml.Unmarshal([]byte(m.text), &root) != nil || len(root.Content) == 0 {
+		return m.firstLine
+	}
+	if m.Object != nil {
+		path, _ = path.Rejoin(m.Object.JSON).Positional(m.Object.JSON)
+	}
+	node, line := root.Content[0], root.Content[0].Line
+	for _, element := range slices.Concat(m.at, path) {
+		if node.Kind == yaml.AliasNode {
+			node = node.Alias
+		}
+		key, next := child(node, element)
+		if next == nil {
+			break
+		}
+		node, line = next, key.Line
+	}
+	return m.firstLine + line - 1
+}
+
+func child(node *yaml.Node, element fields.Element) (key, item *yaml.Node) {
+	if node.Kind == yaml.SequenceNode && element.Kind == fields.ByIndex && element.Index < len(node.Content) {
+		return node.Content[element.Index], node.Content[element.Index]
+	}
+	for i := 0; node.Kind == yaml.MappingNode && i+1 < len(node.Content); i += 2 {
+		if node.Content[i].Value == element.Name {
+			key, item = node.Content[i], node.Content[i+1]
+		}
+	}
+	return key, item
+}

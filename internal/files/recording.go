@@ -1,0 +1,104 @@
+package files
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/value"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
+)
+
+const (
+	// recordingMark is the member that holds the format version. Each line has it, so that any
+	// part of a recording is a recording.
+	recordingMark    = "driftcheck"
+	recordingVersion = 1
+)
+
+// recordedLine is format version 1. Released versions must stay readable.
+type recordedLine struct {
+	Version      int             `json:"driftcheck"`
+	Context      string          `json:"context,omitempty"`
+	At           time.Time       `json:"at,omitzero"`
+	Deleted      bool            `json:"deleted,omitempty"`
+	Snapshot     bool            `json:"snapshot,omitempty"`
+	MetadataOnly bool            `json:"metadataOnly,omitempty"`
+	Related      bool            `json:"related,omitempty"`
+	Gap          *report.Gap     `json:"gap,omitempty"`
+	Break        *object.Break   `json:"break,omitempty"`
+	Write        *object.Write   `json:"write,omitempty"`
+	Object       json.RawMessage `json:"object,omitempty"`
+}
+
+// Recorder writes observations as JSON Lines, unbuffered, so that a killed run loses nothing.
+type Recorder struct {
+	file    *os.File
+	encoder *json.Encoder
+	err     error
+}
+
+// NewRecorder creates a file that only its owner can read. It never overwrites one.
+func NewRecorder(path string) (*Recorder, error) {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if errors.Is(err, fs.ErrExist) {
+		return nil, fmt.Errorf("--record %s: the file exists, and a recording never overwrites one", path)
+	} else if err != nil {
+		return nil, fmt.Errorf("--record %s: %w", path, withoutPath(err))
+	}
+	encoder := json.NewEncoder(file)
+	encoder.SetEscapeHTML(false)
+	return &Recorder{file: file, encoder: encoder}, nil
+}
+
+// Record takes an observation whose Secret values are already stand-ins. Close reports any error.
+func (r *Recorder) Record(seen *object.Observation) {
+	if r.err != nil {
+		return
+	}
+	line := recordedLine{
+		Version: recordingVersion, Context: seen.Context, At: seen.At, Deleted: seen.Deleted, Snapshot: seen.Snapshot, MetadataOnly: seen.MetadataOnly,
+		Related: seen.Related, Gap: seen.Gap, Break: seen.Break, Write: seen.Write,
+	}
+	if seen.Object != nil {
+		line.Object = json.RawMessage(seen.Object.JSON)
+	}
+	r.err = r.encoder.Encode(line)
+}
+
+// Close ends the recording. An empty one is removed, so that the same command can be tried again.
+func (r *Recorder) Close() error {
+	info, statErr := r.file.Stat()
+	err := errors.Join(r.err, r.file.Close())
+	if err != nil {
+		return fmt.Errorf("--record %s: the recording is incomplete: %w", r.file.Name(), withoutPath(err))
+	}
+	if statErr == nil && info.Size() == 0 {
+		return os.Remove(r.file.Name())
+	}
+	return nil
+}
+
+func replay(text string) (*object.Observation, error) {
+	if version := value.Field(text, recordingMark); version != fmt.Sprint(recordingVersion) {
+		return nil, fmt.Errorf("a recording in format %.10s, which this release cannot read: upgrade kubectl driftcheck", version)
+	}
+	var line recordedLine
+	if json.Unmarshal([]byte(text), &line) != nil {
+		return nil, errors.New("a damaged line of a recording")
+	}
+	seen := &object.Observation{
+		Context: line.Context, At: line.At, Deleted: line.Deleted, Snapshot: line.Snapshot, MetadataOnly: line.MetadataOnly,
+		Related: line.Related, Gap: line.Gap, Break: line.Break, Write: line.Write,
+	}
+	if line.Object == nil {
+		return seen, nil
+	}
+	var err error
+	seen.Object, err = object.Parse(string(line.Object))
+	return seen, err
+}

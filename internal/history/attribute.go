@@ -1,0 +1,189 @@
+package history
+
+import (
+	"slices"
+	"time"
+
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/fields"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/value"
+)
+
+// write is the passage from one version to the next. Writers are named by how ownership moved,
+// never by the newest time: times have whole seconds, and scale writes and removals have none.
+type write struct {
+	store         *Store
+	before, after *object.Object
+	seen          *object.Observation
+	// moved has the entries that are new, gained a field or got a later time.
+	moved []object.Entry
+}
+
+func newWrite(store *Store, before, after *object.Object, seen *object.Observation) *write {
+	w := &write{store: store, before: before, after: after, seen: seen}
+	if before == nil || len(before.Entries) == 0 {
+		return w
+	}
+	for _, entry := range after.Entries {
+		old, existed := find(before.Entries, entry)
+		moved := !existed || entry.Time.After(old.Time) || entry.Fields != old.Fields && fields.SetOf(entry).Gains(fields.SetOf(old))
+		if moved && isWriter(entry) {
+			w.moved = append(w.moved, entry)
+		}
+	}
+	return w
+}
+
+func find(entries []object.Entry, entry object.Entry) (object.Entry, bool) {
+	if at := slices.IndexFunc(entries, entry.SameAs); at >= 0 {
+		return entries[at], true
+	}
+	return object.Entry{}, false
+}
+
+// isWriter rules out the entries that the server makes up.
+func isWriter(entry object.Entry) bool {
+	return entry.Manager != "before-first-apply" && entry.Manager != "ancient-changes"
+}
+
+// time returns when the version was written, and whether that is the version's own time.
+func (w *write) time() (at time.Time, timed bool) {
+	if !w.seen.At.IsZero() {
+		return w.seen.At, true
+	}
+	at = w.after.LastWrite()
+	if len(w.after.Entries) > 0 {
+		return at, w.before == nil || slices.ContainsFunc(w.moved, func(e object.Entry) bool { return !e.Time.IsZero() })
+	}
+	at = object.Later(at, conditionTime(w.after))
+	return at, w.before == nil || at.After(object.Later(w.before.Created, conditionTime(w.before)))
+}
+
+// conditionTime stands in for the times of managedFields where a dump lacks them.
+func conditionTime(o *object.Object) (newest time.Time) {
+	for _, condition := range value.Items(o.Get("status.conditions").Raw) {
+		for _, name := range []string{"lastTransitionTime", "lastUpdateTime", "lastHeartbeatTime"} {
+			newest = object.Later(newest, object.ParseTime(value.Text(value.Field(condition, name))))
+		}
+	}
+	return newest
+}
+
+// single reports whether exactly one write lies between the two versions, as far as can be told.
+func (w *write) single() bool {
+	return !w.seen.Snapshot && w.after.Generation-w.before.Generation <= 1 && len(w.moved) <= 1
+}
+
+// attribute returns a step with only its writer filled in.
+func (w *write) attribute(change fields.Change) Step {
+	if w.seen.Object == nil {
+		return Step{Writer: w.audited()}
+	}
+	step := w.byOwnership(change)
+	audited := w.seen.Write
+	if audited == nil {
+		return step
+	}
+	// A log need not hold every write, so ownership overrules it.
+	byOther := func(e object.Entry) bool { return e.Manager != audited.Manager }
+	switch {
+	case step.Writer != nil && step.Writer.Manager == audited.Manager:
+		return Step{Writer: w.audited()}
+	case step.Writer != nil && !step.Guessed && step.Writer.Manager != "" && audited.MayBeDryRun && w.single():
+		// Such exports also drop the fieldManager parameter.
+		return Step{Writer: w.store.intern(Writer{step.Writer.Manager, audited.User, audited.Subresource})}
+	case (step.Writer == nil || step.Guessed) && w.single() && !slices.ContainsFunc(w.moved, byOther) && canWrite(audited.Subresource, change.Path):
+		return Step{Writer: w.audited()}
+	}
+	return step
+}
+
+func (w *write) byOwnership(change fields.Change) Step {
+	if len(w.after.Entries) == 0 {
+		return Step{}
+	}
+	owners, whole := fields.Owners(w.after.Entries, change.Path)
+	previous, wholeBefore := fields.Owners(w.before.Entries, change.Path)
+	keyedReorder := change.Reordered && slices.ContainsFunc(owners, func(e object.Entry) bool { return fields.SetOf(e).At(change.Path).Set != nil })
+	// A removal inside an atomic value is a change of that value.
+	setsValue := change.To != "" && !keyedReorder || whole && wholeBefore
+	if setsValue && len(owners) > 0 {
+		return w.amongOwners(owners)
+	}
+	var step Step
+	if !keyedReorder {
+		for _, entry := range previous {
+			now, survives := find(w.after.Entries, entry)
+			if !entry.Applies() || !survives {
+				continue
+			}
+			if now.Time.After(entry.Time) {
+				return Step{Writer: w.writerOf(now), Guessed: !w.single()}
+			}
+			step.Intruder = change.To == ""
+		}
+	}
+	if w.single() && len(w.moved) == 1 && canWrite(w.moved[0].Subresource, change.Path) {
+		return Step{Writer: w.writerOf(w.moved[0]), Guessed: true}
+	}
+	if change.Path.Is("spec", "replicas") && len(previous) == 0 {
+		// Scaling an object whose replicas nobody owns leaves no entry.
+		step.Writer = w.store.intern(Writer{Subresource: "scale"})
+	}
+	return step
+}
+
+func (w *write) amongOwners(owners []object.Entry) Step {
+	// A Secret key that is written as stringData keeps its old owner beside the new one.
+	active := slices.DeleteFunc(slices.Clone(owners), func(e object.Entry) bool { return !slices.ContainsFunc(w.moved, e.SameAs) })
+	switch {
+	case len(owners) == 1 && len(active) == 0 && len(w.moved) > 0 && w.single():
+		// The server or a webhook changed the value in the course of someone else's write.
+		return Step{Writer: w.writerOf(w.moved[0]), Guessed: true}
+	case len(owners) == 1 && isWriter(owners[0]):
+		return Step{Writer: w.writerOf(owners[0])}
+	case len(active) == 1:
+		return Step{Writer: w.writerOf(active[0]), Guessed: true}
+	}
+	return Step{}
+}
+
+func canWrite(subresource string, path fields.Path) bool {
+	switch subresource {
+	case "":
+		return true
+	case "scale":
+		return path.Is("spec", "replicas")
+	}
+	return !path.Under("spec")
+}
+
+func (w *write) writerOf(entry object.Entry) *Writer {
+	return w.store.intern(Writer{Manager: entry.Manager, Subresource: entry.Subresource})
+}
+
+func (w *write) audited() *Writer { return w.store.client(w.seen.Write) }
+
+func (w *write) movers() []*Writer {
+	var writers []*Writer
+	for _, entry := range w.moved {
+		if entry.Subresource != "status" {
+			writers = append(writers, w.writerOf(entry))
+		}
+	}
+	return writers
+}
+
+// creator names who created the object: the only main-resource entry as old as the object itself.
+func (w *write) creator() *Writer {
+	if w.seen.Write != nil && w.seen.Write.Verb == "create" {
+		return w.audited()
+	}
+	first := slices.DeleteFunc(slices.Clone(w.after.Entries), func(e object.Entry) bool {
+		return e.Subresource != "" || e.Time.Sub(w.after.Created).Abs() > time.Second
+	})
+	if len(first) != 1 {
+		return nil
+	}
+	return w.writerOf(first[0])
+}

@@ -1,0 +1,95 @@
+package history
+
+import (
+	"slices"
+	"time"
+
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
+)
+
+// IdleWrites are one client's successful writes that changed nothing.
+type IdleWrites struct {
+	Client  *Writer
+	Moments []Moment
+	Total   int
+	First   time.Time
+	// Last is the latest of them, for its verb, revision and body.
+	Last *object.Write
+}
+
+// auditTrail remembers enough of an object's recent requests to recognise one that changed nothing.
+type auditTrail struct {
+	ids     []string
+	stored  []uint64
+	updates []*object.Observation // logged without a response
+}
+
+func (s *Store) client(write *object.Write) *Writer {
+	return s.intern(Writer{Manager: write.Manager, User: write.User, Subresource: write.Subresource})
+}
+
+func (s *Store) addWrite(track *Track, seen *object.Observation) {
+	if track.audit == nil {
+		track.audit = &auditTrail{}
+	}
+	trail, write := track.audit, seen.Write
+	if write.ID != "" && slices.Contains(trail.ids, write.ID) {
+		return
+	}
+	trail.ids = push(trail.ids, write.ID)
+	switch {
+	case write.Verb == "delete":
+		if seen.Object != nil && !slices.Contains(trail.stored, write.Stored) {
+			s.queue(track, seen)
+		}
+	case write.Stored == 0:
+		s.addBodiless(track, seen)
+	case write.Verb == "update" && write.Sent == write.Stored, slices.Contains(trail.stored, write.Stored):
+		s.addIdle(track, seen)
+		trail.remember(write.Stored)
+		if seen.Object != nil {
+			// The response still shows the object, but this client did not write that version.
+			s.queue(track, &object.Observation{Object: seen.Object, Snapshot: true})
+		}
+	default:
+		trail.remember(write.Stored)
+		s.queue(track, seen)
+	}
+}
+
+func (a *auditTrail) remember(revision uint64) {
+	if !slices.Contains(a.stored, revision) {
+		a.stored = push(a.stored, revision)
+	}
+}
+
+func (s *Store) addBodiless(track *Track, seen *object.Observation) {
+	s.Bodiless++
+	trail, write := track.audit, seen.Write
+	if write.Verb == "create" && write.Subresource == "" && track.Last == nil && len(track.pending) == 0 {
+		track.Lives = push(track.Lives, Life{Moment: Moment{At: seen.At, Timed: true}, Creator: s.client(write)})
+	}
+	if write.Verb != "update" || write.Sent == 0 {
+		return
+	}
+	// Had the earlier update changed anything, this one would have been refused as stale.
+	if at := slices.IndexFunc(trail.updates, func(o *object.Observation) bool { return o.Write.Sent == write.Sent }); at >= 0 {
+		s.addIdle(track, trail.updates[at])
+		trail.updates = slices.Delete(trail.updates, at, at+1)
+	}
+	const recentUpdates = 4
+	trail.updates = append(trail.updates[max(0, len(trail.updates)-recentUpdates):], seen)
+}
+
+func (s *Store) addIdle(track *Track, seen *object.Observation) {
+	client := s.client(seen.Write)
+	at := slices.IndexFunc(track.Idle, func(idle *IdleWrites) bool { return idle.Client == client })
+	if at < 0 {
+		track.Idle = push(track.Idle, &IdleWrites{Client: client, First: seen.At})
+		at = len(track.Idle) - 1
+	}
+	idle := track.Idle[at]
+	idle.Moments = push(idle.Moments, Moment{At: seen.At, Timed: !seen.At.IsZero()})
+	idle.Total++
+	idle.Last = seen.Write
+}

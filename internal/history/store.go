@@ -1,0 +1,207 @@
+package history
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
+)
+
+const (
+	// reorderBytes is how much input is held back so that versions can be put in order.
+	reorderBytes = 16 << 20
+	// maxGhosts bounds the tracks of objects that are gone, or known only from Events and logs.
+	maxGhosts = 20_000
+)
+
+// Store holds the tracks of all objects. It is not safe for concurrent use.
+type Store struct {
+	// Now is the newest time in the data.
+	Now time.Time
+	// Versions counts distinct versions; Changes, those that were compared with a predecessor.
+	Versions, Changes int
+	// Late counts versions that came after newer ones had been folded in.
+	Late int
+	// Bodiless counts audited writes that were logged without their result.
+	Bodiless int
+	// Types has the streamed versions per kind.
+	Types map[schema.GroupKind]*report.TypeHistory
+
+	tracks    map[object.Key]*Track
+	forgotten int
+	nextSweep int
+	added     int
+	breaks    map[schema.GroupKind][]uint64
+	writers   map[Writer]*Writer
+
+	// waiting has one item per pending version, in order of arrival.
+	waiting      []*Track
+	waitingBytes int
+}
+
+// NewStore returns an empty Store.
+func NewStore() *Store {
+	return &Store{
+		Types: map[schema.GroupKind]*report.TypeHistory{}, tracks: map[object.Key]*Track{},
+		breaks: map[schema.GroupKind][]uint64{}, writers: map[Writer]*Writer{}, nextSweep: 2 * maxGhosts,
+	}
+}
+
+// Add takes one observation, whose Secret values must already be stand-ins.
+func (s *Store) Add(seen *object.Observation) {
+	s.added++
+	s.Now = object.Later(s.Now, seen.At)
+	switch {
+	case seen.Break != nil:
+		kind := schema.GroupKind{Group: seen.Break.Group, Kind: seen.Break.Kind}
+		s.breaks[kind] = append(s.breaks[kind], seen.Break.After)
+	case seen.Object != nil && seen.Object.IsEvent():
+		if event := seen.Object.Event(); event.About.Name != "" {
+			s.Now = object.Later(s.Now, event.Last)
+			s.track(event.About, seen.Related).addEvent(event)
+		}
+	case seen.Write != nil:
+		s.addWrite(s.track(seen.Write.Target, seen.Related), seen)
+	case seen.Object != nil:
+		s.queue(s.track(seen.Object.Ref(), seen.Related), seen)
+	}
+	if len(s.tracks) > s.nextSweep {
+		s.forgetGhosts()
+	}
+}
+
+// Tracks folds in what is still held back, and lists all tracks by namespace, kind and name.
+func (s *Store) Tracks() []*Track {
+	for len(s.waiting) > 0 {
+		s.foldOldest()
+	}
+	return slices.SortedFunc(maps.Values(s.tracks), func(a, b *Track) int { return a.Ref.Compare(b.Ref) })
+}
+
+// Find returns an object's track, or nil. An owner reference does not say whether the owner is
+// cluster-scoped, so it also tries without the namespace.
+func (s *Store) Find(ref report.ObjectRef) *Track {
+	key := object.KeyOf(ref)
+	if track := s.tracks[key]; track != nil {
+		return track
+	}
+	key.Namespace = ""
+	return s.tracks[key]
+}
+
+// Subjects counts the distinct objects that the user asked about.
+func (s *Store) Subjects() int {
+	count := s.forgotten
+	for _, track := range s.tracks {
+		if track.Subject {
+			count++
+		}
+	}
+	return count
+}
+
+func (s *Store) track(ref report.ObjectRef, related bool) *Track {
+	track := s.tracks[object.KeyOf(ref)]
+	if track == nil {
+		track = &Track{Ref: report.ObjectRef{
+			APIVersion: strings.Clone(ref.APIVersion), Kind: strings.Clone(ref.Kind),
+			Namespace: strings.Clone(ref.Namespace), Name: strings.Clone(ref.Name),
+		}}
+		s.tracks[object.KeyOf(track.Ref)] = track
+	}
+	track.Subject = track.Subject || !related
+	track.lastSeen = s.added
+	return track
+}
+
+// queue puts a version in its place among those held back, merging two sightings of one version.
+func (s *Store) queue(track *Track, seen *object.Observation) {
+	at, known := len(track.pending), false
+	if revision := seen.Revision(); revision != 0 && at > 0 && revision <= track.pending[at-1].Revision() {
+		at, known = slices.BinarySearchFunc(track.pending, revision, func(o *object.Observation, r uint64) int { return cmp.Compare(o.Revision(), r) })
+	}
+	if known {
+		s.waitingBytes -= size(track.pending[at])
+		track.pending[at] = merged(*track.pending[at], *seen)
+		s.waitingBytes += size(track.pending[at])
+		return
+	}
+	track.pending = slices.Insert(track.pending, at, seen)
+	s.waiting = append(s.waiting, track)
+	for s.waitingBytes += size(seen); s.waitingBytes > reorderBytes; {
+		s.foldOldest()
+	}
+}
+
+func merged(a, b object.Observation) *object.Observation {
+	fuller := b.Object != nil && (a.Object == nil || a.MetadataOnly || !b.MetadataOnly && len(b.Object.Entries) > len(a.Object.Entries))
+	if fuller {
+		a.Object, a.MetadataOnly = b.Object, b.MetadataOnly
+	}
+	if a.Write == nil && b.Write != nil || a.At.IsZero() {
+		a.At = b.At
+	}
+	a.Write = cmp.Or(a.Write, b.Write)
+	a.Deleted, a.Snapshot = a.Deleted || b.Deleted, a.Snapshot && b.Snapshot
+	return &a
+}
+
+func size(seen *object.Observation) int {
+	const overhead = 1024
+	if seen.Object == nil {
+		return overhead
+	}
+	return overhead + len(seen.Object.JSON)
+}
+
+func (s *Store) foldOldest() {
+	track := s.waiting[0]
+	s.waiting = s.waiting[1:]
+	seen := track.pending[0]
+	track.pending[0] = nil
+	if track.pending = track.pending[1:]; len(track.pending) == 0 {
+		track.pending = nil
+	}
+	s.waitingBytes -= size(seen)
+	s.fold(track, seen)
+}
+
+// forgetGhosts keeps a long watch of short-lived pods at flat memory. It spares what may be a loop.
+func (s *Store) forgetGhosts() {
+	var ghosts []*Track
+	for _, track := range s.tracks {
+		if track.Live() == nil && len(track.pending) == 0 && !track.mayLoop() {
+			ghosts = append(ghosts, track)
+		}
+	}
+	slices.SortFunc(ghosts, func(a, b *Track) int { return cmp.Compare(b.lastSeen, a.lastSeen) })
+	for _, track := range ghosts[min(len(ghosts), maxGhosts):] {
+		delete(s.tracks, object.KeyOf(track.Ref))
+		if track.Subject {
+			s.forgotten++
+		}
+	}
+	s.nextSweep = len(s.tracks) + maxGhosts/2
+}
+
+func (t *Track) mayLoop() bool {
+	const repeats = 6
+	return len(t.Lives) > 2 || len(t.Idle) > 0 ||
+		slices.ContainsFunc(t.Series(), func(s *Series) bool { return s.Total >= repeats && !s.Path.Under("status") }) ||
+		slices.ContainsFunc(t.Reasons(), func(r *Reason) bool { return r.Count >= repeats })
+}
+
+// intern shares one Writer among all its steps.
+func (s *Store) intern(writer Writer) *Writer {
+	if s.writers[writer] == nil {
+		clone := Writer{strings.Clone(writer.Manager), strings.Clone(writer.User), strings.Clone(writer.Subresource)}
+		s.writers[clone] = &clone
+	}
+	return s.writers[writer]
+}

@@ -1,0 +1,169 @@
+// Package history folds the versions of each object into a bounded record of what changed, and
+// names the writer of each change. Memory follows the number of objects, never of versions.
+package history
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/fields"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
+)
+
+const (
+	// window is how many of its latest changes each field keeps: several times what any rule needs.
+	window = 40
+	// maxSeries bounds the fields followed per object, for maps whose keys are ever new.
+	maxSeries = 256
+)
+
+// Track is all that is known about the objects that have had one name.
+type Track struct {
+	Ref report.ObjectRef
+	// Last is the newest version, or nil if the object is known only from Events or an audit log.
+	Last                  *object.Object
+	Deleted, MetadataOnly bool
+	// Subject is false for an object that was only read as context.
+	Subject bool
+
+	// Bumps are the latest rises of generation, which was FirstGeneration when first seen.
+	Bumps           []Bump
+	FirstGeneration int64
+	// Templates are the changes to a pod template.
+	Templates []Template
+	// Lives has one item per uid.
+	Lives []Life
+	// Idle holds the audited writes that changed nothing, per client.
+	Idle []*IdleWrites
+
+	series   map[string]*Series
+	reasons  map[string]*Reason
+	audit    *auditTrail
+	pending  []*object.Observation
+	sums     []uint64 // of recent pod templates
+	now      Moment
+	lastSeen int
+}
+
+// Moment places a change in its object's history.
+type Moment struct {
+	// Seq numbers the versions of one object: changes with the same Seq came in the same write.
+	Seq int32
+	// Timed is false where the version has no time of its own, and At is its predecessor's.
+	Timed bool
+	At    time.Time
+}
+
+// When lets generic code read the Moment that a type embeds.
+func (m Moment) When() Moment { return m }
+
+// Writer is who made a change. Manager is empty for a write to scale that left no entry.
+type Writer struct{ Manager, User, Subresource string }
+
+// Step is one change to one field.
+type Step struct {
+	Moment
+	// From and To are JSON, "" for absent; long values are cut once they are no longer the latest.
+	From, To string
+	// Sum identifies the whole of To.
+	Sum uint64
+	// Writer is nil where the data does not show one.
+	Writer *Writer
+	// Guessed means that Writer did write in this version, but is not recorded for this field.
+	Guessed bool
+	// Intruder means that the field left an Apply entry that did not apply: someone else removed it.
+	Intruder  bool
+	Reordered bool
+	// Reason is the new reason, for the status of a condition.
+	Reason string
+}
+
+// Series is the latest changes to one field.
+type Series struct {
+	Path  fields.Path
+	Steps []Step
+	// Total also counts the steps that have left the window, the first of which was at First.
+	Total int
+	First time.Time
+}
+
+// Bump is a rise of generation.
+type Bump struct {
+	Moment
+	By int64
+	// Movers are the writers whose entries moved, kept where no changed field explains the rise.
+	Movers []*Writer
+}
+
+// Template is a change to a pod template.
+type Template struct {
+	Moment
+	Returned bool
+}
+
+// Life is one incarnation of an object.
+type Life struct {
+	Moment
+	UID     string
+	Creator *Writer
+	// Revision is the workload revision of a pod.
+	Revision string
+}
+
+// Series lists the fields that changed, by path.
+func (t *Track) Series() []*Series {
+	all := make([]*Series, 0, len(t.series))
+	for _, path := range slices.Sorted(maps.Keys(t.series)) {
+		all = append(all, t.series[path])
+	}
+	return all
+}
+
+// Field returns the changes to one field, or nil.
+func (t *Track) Field(path fields.Path) *Series { return t.series[path.String()] }
+
+// Live returns the newest version, or nil if the object is gone or was never read.
+func (t *Track) Live() *object.Object {
+	if t.Deleted {
+		return nil
+	}
+	return t.Last
+}
+
+func (t *Track) seriesAt(path fields.Path) *Series {
+	key := path.String()
+	if series := t.series[key]; series != nil {
+		return series
+	}
+	if t.series == nil {
+		t.series = map[string]*Series{}
+	}
+	if len(t.series) >= maxSeries {
+		t.forgetQuietSeries()
+	}
+	t.series[key] = &Series{Path: path.Clone()}
+	return t.series[key]
+}
+
+func (t *Track) forgetQuietSeries() {
+	all := t.Series()
+	slices.SortStableFunc(all, func(a, b *Series) int {
+		return cmp.Or(cmp.Compare(a.Total, b.Total), cmp.Compare(a.Steps[0].Seq, b.Steps[0].Seq))
+	})
+	for _, series := range all[:len(all)/2] {
+		delete(t.series, series.Path.String())
+	}
+}
+
+// push appends within the window.
+func push[T any](items []T, item T) []T {
+	if len(items) >= window {
+		items = slices.Delete(items, 0, 1)
+	} else if len(items) == cap(items) && 2*len(items) > window {
+		items = append(make([]T, 0, window), items...)
+	}
+	return append(items, item)
+}

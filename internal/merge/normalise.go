@@ -1,0 +1,94 @@
+package merge
+
+import (
+	"encoding/json"
+	"strings"
+
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/fields"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/value"
+)
+
+// Normalise spells a built-in object as the server stores it: quantities in their canonical form,
+// and empty values dropped unless the field is a pointer. Other objects stay as they are.
+func Normalise(o *object.Object) *object.Object {
+	if o.Is("", "Secret") {
+		return mustParse(o, foldStringData(o.JSON))
+	}
+	typed, err := scheme.Scheme.New(o.GroupVersionKind())
+	if err != nil || json.Unmarshal([]byte(o.JSON), typed) != nil {
+		return o
+	}
+	return mustParse(o, keepUnknown(value.Encode(typed), o.JSON))
+}
+
+// foldStringData does the server's part for a Secret, whose stand-ins no Go type would accept.
+func foldStringData(text string) string {
+	for _, member := range value.Members(value.Field(text, "stringData")) {
+		text = fields.Of("data", member.Name).Set(text, member.JSON)
+	}
+	return value.With(text, "stringData", "")
+}
+
+// keepUnknown puts back the fields that a newer server has and our Go types lack.
+func keepUnknown(normal, written string) string {
+	if normal == written {
+		return normal
+	}
+	if items, originals := value.Items(normal), value.Items(written); len(items) > 0 && len(items) == len(originals) {
+		for i := range items {
+			items[i] = keepUnknown(items[i], originals[i])
+		}
+		return value.List(items)
+	}
+	if !value.IsMap(normal) {
+		return normal
+	}
+	members := value.Members(normal)
+	originals := value.Members(written)
+	for i, member := range members {
+		members[i].JSON = keepUnknown(member.JSON, value.Find(originals, member.Name))
+	}
+	for _, original := range originals {
+		if !value.IsEmpty(strings.TrimSpace(original.JSON)) && value.Find(members, original.Name) == "" {
+			members = append(members, original)
+		}
+	}
+	return value.Map(members)
+}
+
+// mustParse reads an edit of o. No edit here touches the type, so it cannot fail.
+func mustParse(o *object.Object, text string) *object.Object {
+	edited, err := object.Parse(text)
+	if err != nil {
+		return o
+	}
+	return edited
+}
+
+// serverSet is metadata that an exported manifest carries along but nobody means to apply.
+var serverSet = []string{
+	"resourceVersion", "uid", "creationTimestamp", "generation", "managedFields", "selfLink", "deletionTimestamp", "deletionGracePeriodSeconds",
+}
+
+// Desired returns a manifest without what only the server sets, in the given namespace.
+func Desired(manifest *object.Object, namespace string, keepStatus bool) *object.Object {
+	metadata := value.Field(manifest.JSON, "metadata")
+	for _, name := range serverSet {
+		metadata = value.With(metadata, name, "")
+	}
+	metadata = value.With(metadata, "annotations", value.With(manifest.Annotations, object.LastApplied, ""))
+	if metadata = value.With(metadata, "namespace", ""); namespace != "" {
+		metadata = value.With(metadata, "namespace", value.Quote(namespace))
+	}
+	text := value.With(manifest.JSON, "metadata", metadata)
+	if !keepStatus {
+		text = value.With(text, "status", "")
+	}
+	return mustParse(manifest, text)
+}
+
+// Edit returns o with other JSON of the same type.
+func Edit(o *object.Object, text string) *object.Object { return mustParse(o, text) }

@@ -1,0 +1,40 @@
+package object
+
+import (
+	"strings"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes/scheme"
+)
+
+// IsBuiltIn reports whether Kubernetes itself serves the API group.
+func IsBuiltIn(group string) bool {
+	return scheme.Scheme.IsGroupRegistered(group) || group == "apiextensions.k8s.io" || group == "apiregistration.k8s.io"
+}
+
+// Plural guesses the resource name of a kind, for files, which come without discovery.
+func Plural(kind string) string {
+	if lower := strings.ToLower(kind); strings.HasSuffix(lower, "ay") || strings.HasSuffix(lower, "ey") {
+		return lower + "s"
+	}
+	plural, _ := meta.UnsafeGuessKindToResource(schema.GroupVersionKind{Kind: kind})
+	return plural.Resource
+}
+
+var builtInKinds = sync.OnceValue(func() map[schema.GroupResource]string {
+	kinds := map[schema.GroupResource]string{}
+	for gvk := range scheme.Scheme.AllKnownTypes() {
+		kinds[schema.GroupResource{Group: gvk.Group, Resource: Plural(gvk.Kind)}] = gvk.Kind
+	}
+	return kinds
+})
+
+// KindOf returns the kind of a built-in resource, and any other resource's own name.
+func KindOf(group, resource string) string {
+	if kind, ok := builtInKinds()[schema.GroupResource{Group: group, Resource: resource}]; ok {
+		return kind
+	}
+	return resource
+}

@@ -1,0 +1,240 @@
+// Package object is the common form of what a cluster or a file shows: versions of objects,
+// Events and audited writes.
+package object
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/value"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
+)
+
+// LastApplied is the annotation in which client-side apply keeps the previous manifest.
+const LastApplied = "kubectl.kubernetes.io/last-applied-configuration"
+
+// Object is one version of a Kubernetes object. It is never modified, and its strings point
+// into JSON: clone those that should outlive it.
+type Object struct {
+	JSON string
+
+	APIVersion, Kind     string
+	Namespace, Name, UID string
+	// Revision is the resourceVersion, or 0 where that is missing or no number.
+	Revision   uint64
+	Generation int64
+	Created    time.Time
+	Deleting   bool
+	Entries    []Entry
+
+	// Labels, Annotations, Finalizers and OwnerReferences are JSON.
+	Labels, Annotations, Finalizers, OwnerReferences string
+	// Sections are the members beside apiVersion, kind and metadata.
+	Sections []value.Member
+}
+
+// Entry is one item of managedFields.
+type Entry struct {
+	Manager, Operation, Subresource, APIVersion string
+	Time                                        time.Time
+	// Fields is the fieldsV1 JSON.
+	Fields string
+}
+
+// Applies reports whether the entry comes from server-side apply.
+func (e Entry) Applies() bool { return e.Operation == "Apply" }
+
+// SameAs reports whether the server keeps both under one identity.
+func (e Entry) SameAs(other Entry) bool {
+	return e.Manager == other.Manager && e.Operation == other.Operation && e.Subresource == other.Subresource &&
+		(e.Applies() || e.APIVersion == other.APIVersion)
+}
+
+// Parse reads an object from valid, compact JSON.
+func Parse(text string) (*Object, error) {
+	o := &Object{JSON: text}
+	for _, member := range value.Members(text) {
+		switch member.Name {
+		case "apiVersion":
+			o.APIVersion = gjson.Parse(member.JSON).Str
+		case "kind":
+			o.Kind = gjson.Parse(member.JSON).Str
+		case "metadata":
+			gjson.Parse(member.JSON).ForEach(o.readMetadata)
+		default:
+			o.Sections = append(o.Sections, member)
+		}
+	}
+	switch {
+	case o.Kind == "":
+		return nil, errors.New("not a Kubernetes object: it has no kind")
+	case o.APIVersion == "":
+		return nil, errors.New("not a Kubernetes object: it has no apiVersion")
+	}
+	return o, nil
+}
+
+// Typed adds the type that the items of a typed list lack.
+func Typed(text, apiVersion, kind string) string {
+	if !value.IsMap(text) {
+		return text
+	}
+	return value.With(value.With(text, "apiVersion", value.Quote(apiVersion)), "kind", value.Quote(kind))
+}
+
+func (o *Object) readMetadata(name, item gjson.Result) bool {
+	switch name.Str {
+	case "name":
+		o.Name = item.String()
+	case "namespace":
+		o.Namespace = item.String()
+	case "uid":
+		o.UID = item.Str
+	case "resourceVersion":
+		o.Revision = ParseRevision(item.String())
+	case "generation":
+		o.Generation = item.Int()
+	case "creationTimestamp":
+		o.Created = ParseTime(item.Str)
+	case "deletionTimestamp":
+		o.Deleting = item.Str != ""
+	case "labels":
+		o.Labels = item.Raw
+	case "annotations":
+		o.Annotations = item.Raw
+	case "finalizers":
+		o.Finalizers = item.Raw
+	case "ownerReferences":
+		o.OwnerReferences = item.Raw
+	case "managedFields":
+		for _, text := range value.Items(item.Raw) {
+			if entry := parseEntry(text); entry.Fields != "" {
+				o.Entries = append(o.Entries, entry)
+			}
+		}
+	}
+	return true
+}
+
+func parseEntry(text string) (entry Entry) {
+	gjson.Parse(text).ForEach(func(name, item gjson.Result) bool {
+		switch name.Str {
+		case "manager":
+			entry.Manager = item.String()
+		case "operation":
+			entry.Operation = item.Str
+		case "subresource":
+			entry.Subresource = item.Str
+		case "apiVersion":
+			entry.APIVersion = item.Str
+		case "time":
+			entry.Time = ParseTime(item.Str)
+		case "fieldsV1":
+			entry.Fields = item.Raw
+		}
+		return true
+	})
+	return entry
+}
+
+// ParseRevision returns a resourceVersion as a number, or 0.
+func ParseRevision(text string) uint64 {
+	revision, err := strconv.ParseUint(text, 10, 64)
+	if err != nil {
+		return 0
+	}
+	return revision
+}
+
+// ParseTime returns an RFC 3339 time in UTC, or the zero time.
+func ParseTime(text string) time.Time {
+	at, err := time.Parse(time.RFC3339, text)
+	if err != nil {
+		return time.Time{}
+	}
+	return at.UTC()
+}
+
+// Later returns the later of two times.
+func Later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
+
+// Ref names the object.
+func (o *Object) Ref() report.ObjectRef {
+	return report.ObjectRef{APIVersion: o.APIVersion, Kind: o.Kind, Namespace: o.Namespace, Name: o.Name}
+}
+
+// Group is the API group, empty for the core group.
+func (o *Object) Group() string { return o.Ref().Group() }
+
+// Is reports whether the object has this group and kind.
+func (o *Object) Is(group, kind string) bool { return o.Kind == kind && o.Group() == group }
+
+// Get reads a dotted gjson path that starts at a section, such as "spec.replicas".
+func (o *Object) Get(path string) gjson.Result {
+	section, rest, nested := strings.Cut(path, ".")
+	text := value.Find(o.Sections, section)
+	if !nested {
+		return gjson.Parse(text)
+	}
+	return gjson.Get(text, rest)
+}
+
+// Label returns a label's value, or "".
+func (o *Object) Label(name string) string { return value.Text(value.Field(o.Labels, name)) }
+
+// Annotation returns an annotation's value, or "".
+func (o *Object) Annotation(name string) string { return value.Text(value.Field(o.Annotations, name)) }
+
+// LastWrite is the newest time that the object records for a write.
+func (o *Object) LastWrite() time.Time {
+	last := o.Created
+	for _, entry := range o.Entries {
+		last = Later(last, entry.Time)
+	}
+	return last
+}
+
+// Owner returns the controlling owner, else the first one, in the object's own namespace.
+func (o *Object) Owner() (owner report.ObjectRef, found bool) {
+	for _, item := range value.Items(o.OwnerReferences) {
+		if ref := gjson.Parse(item); !found || ref.Get("controller").Bool() {
+			found = true
+			owner = report.ObjectRef{APIVersion: ref.Get("apiVersion").Str, Kind: ref.Get("kind").Str, Namespace: o.Namespace, Name: ref.Get("name").Str}
+		}
+	}
+	return owner, found
+}
+
+// IsHook reports whether a deployment tool creates the object anew on every run.
+func (o *Object) IsHook() bool {
+	return o.Annotation("helm.sh/hook") != "" || o.Annotation("argocd.argoproj.io/hook") != ""
+}
+
+// IsOnDelete reports whether the object is a workload that never replaces pods by itself.
+func (o *Object) IsOnDelete() bool {
+	return (o.Is("apps", "StatefulSet") || o.Is("apps", "DaemonSet")) && o.Get("spec.updateStrategy.type").Str == "OnDelete"
+}
+
+// GroupVersionKind returns the object's type.
+func (o *Object) GroupVersionKind() schema.GroupVersionKind {
+	return schema.FromAPIVersionAndKind(o.APIVersion, o.Kind)
+}
+
+// GetObjectKind makes an Object a runtime.Object, the only form that package analyze takes.
+func (o *Object) GetObjectKind() schema.ObjectKind {
+	return &runtime.TypeMeta{APIVersion: o.APIVersion, Kind: o.Kind}
+}
+
+// DeepCopyObject needs no copy, as an Object never changes.
+func (o *Object) DeepCopyObject() runtime.Object { return o }

@@ -1,0 +1,87 @@
+package object
+
+import (
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
+)
+
+// Observation is one thing seen in a cluster or a file. With only At set, it tells the time.
+type Observation struct {
+	Object *Object
+	// Write is the audited request behind Object, or a request logged without a body.
+	Write *Write
+	Break *Break
+	Gap   *report.Gap
+
+	// Context is the kubeconfig context that the observations come from.
+	Context string
+	// At is when it happened, where the source knows.
+	At time.Time
+	// Deleted marks the last version of an object.
+	Deleted bool
+	// Snapshot means that any number of writes may lie between this version and the one before.
+	Snapshot bool
+	// MetadataOnly means that Object lacks everything but its metadata.
+	MetadataOnly bool
+	// Related marks context: it is reported only where it bears on what the user asked about.
+	Related bool
+}
+
+// Write is a successful, stored request from an audit log.
+type Write struct {
+	ID          string           `json:"id,omitempty"`
+	Target      report.ObjectRef `json:"target"`
+	Verb        string           `json:"verb"`
+	Subresource string           `json:"subresource,omitempty"`
+	User        string           `json:"user,omitempty"`
+	Manager     string           `json:"manager,omitempty"`
+	// Sent and Stored are the resourceVersions of request and response, 0 where not logged.
+	Sent   uint64 `json:"sent,omitempty"`
+	Stored uint64 `json:"stored,omitempty"`
+	// Replicas is the JSON count that a write to the scale subresource left.
+	Replicas string `json:"replicas,omitempty"`
+	// Request is the JSON body, if it is a whole object and no Secret.
+	Request string `json:"request,omitempty"`
+	// MayBeDryRun is set for exports that drop the query string.
+	MayBeDryRun bool `json:"mayBeDryRun,omitempty"`
+}
+
+// Break says that versions of a type were lost after a revision. Nothing is compared across it.
+type Break struct {
+	Group string `json:"group"`
+	Kind  string `json:"kind"`
+	After uint64 `json:"after"`
+}
+
+// Revision orders observations; 0 means that the observation has no place of its own.
+func (o *Observation) Revision() uint64 {
+	switch {
+	case o.Object != nil:
+		return o.Object.Revision
+	case o.Write != nil:
+		return o.Write.Stored
+	}
+	return 0
+}
+
+// GetObjectKind makes an Observation a runtime.Object, the only form that package analyze takes.
+func (o *Observation) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
+
+// DeepCopyObject shares the parts, which never change.
+func (o *Observation) DeepCopyObject() runtime.Object { return new(*o) }
+
+// Key identifies an object across API versions and recreations.
+type Key struct{ Group, Kind, Namespace, Name string }
+
+// KeyOf returns the key of the named object.
+func KeyOf(ref report.ObjectRef) Key { return Key{ref.Group(), ref.Kind, ref.Namespace, ref.Name} }
+
+// Clone returns a key that keeps no object's text alive.
+func (k Key) Clone() Key {
+	return Key{strings.Clone(k.Group), strings.Clone(k.Kind), strings.Clone(k.Namespace), strings.Clone(k.Name)}
+}

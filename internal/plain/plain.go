@@ -1,0 +1,133 @@
+// Package plain keeps text from a cluster or a file from acting as anything but text, and has the
+// small wording helpers that rules and views share.
+package plain
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// acts reports whether a terminal would obey the rune rather than show it.
+func acts(r rune) bool { return r != ' ' && !unicode.IsGraphic(r) || r == utf8.RuneError }
+
+// Text spells out control characters, line breaks and direction marks.
+func Text(s string) string {
+	return replace(s, func(r rune) string { return strings.Trim(strconv.QuoteRuneToASCII(r), "'") })
+}
+
+// JSON escapes in JSON text what encoding/json leaves raw, such as U+009B. The value stays the same.
+func JSON(text string) string {
+	return replace(text, func(r rune) string {
+		if r == '\n' {
+			return "\n"
+		}
+		escaped := ""
+		for _, unit := range utf16.AppendRune(nil, r) {
+			escaped += fmt.Sprintf(`\u%04x`, unit)
+		}
+		return escaped
+	})
+}
+
+func replace(s string, escape func(rune) string) string {
+	if !strings.ContainsFunc(s, acts) {
+		return s
+	}
+	var out strings.Builder
+	for _, r := range s {
+		if acts(r) {
+			out.WriteString(escape(r))
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}
+
+var bareWord = regexp.MustCompile(`^[\w@%+:,./-][\w@%+=:,./-]*$`)
+
+// Shell returns a command line in which each word stays one literal word.
+func Shell(words ...string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		switch {
+		case bareWord.MatchString(word):
+			quoted[i] = word
+		case strings.ContainsFunc(word, acts):
+			quoted[i] = dollarQuote(word)
+		default:
+			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(quoted, " ")
+}
+
+// dollarQuote writes the quote itself as a number, so that a shell without $'...' cannot be led
+// out of the word either.
+func dollarQuote(word string) string {
+	var out strings.Builder
+	for _, c := range []byte(word) {
+		if c < ' ' || c > '~' || c == '\'' || c == '\\' {
+			fmt.Fprintf(&out, `\%03o`, c)
+		} else {
+			out.WriteByte(c)
+		}
+	}
+	return "$'" + out.String() + "'"
+}
+
+// Count returns "1 pod" or "2 pods".
+func Count[N int | int64](n N, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// List returns "a", "a and b" or "a, b and c", with at most limit names and then how many more.
+func List(names []string, limit int) string {
+	if len(names) > limit {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:limit], ", "), len(names)-limit)
+	}
+	if len(names) < 2 {
+		return strings.Join(names, "")
+	}
+	return strings.Join(names[:len(names)-1], ", ") + " and " + names[len(names)-1]
+}
+
+// Duration returns a round figure: 0.4s, 33s, 21m, 3h20m, 7d19h, 104d.
+func Duration(d time.Duration) string {
+	const day = 24 * time.Hour
+	two := func(large, small time.Duration, largeUnit, smallUnit string) string {
+		d = d.Round(small)
+		if rest := d % large / small; rest > 0 && d < 10*large {
+			return fmt.Sprintf("%d%s%d%s", d/large, largeUnit, rest, smallUnit)
+		}
+		return fmt.Sprintf("%d%s", d.Round(large)/large, largeUnit)
+	}
+	switch {
+	case d < 10*time.Second:
+		return strings.TrimSuffix(fmt.Sprintf("%.1f", max(d, 0).Seconds()), ".0") + "s"
+	case d < 2*time.Minute:
+		return fmt.Sprintf("%.0fs", d.Seconds())
+	case d < time.Hour:
+		return two(time.Minute, time.Second, "m", "s")
+	case d < 2*day:
+		return two(time.Hour, time.Minute, "h", "m")
+	}
+	return two(day, time.Hour, "d", "h")
+}
+
+// Shorten cuts a text to about limit characters.
+func Shorten(s string, limit int) string {
+	if utf8.RuneCountInString(s) <= limit {
+		return s
+	}
+	return string([]rune(s)[:limit-3]) + "..."
+}

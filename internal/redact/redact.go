@@ -1,0 +1,148 @@
+// Package redact replaces Secret values by numbered stand-ins, equal for equal values, so that
+// changes to a Secret can be followed without any rule, report or recording holding its content.
+package redact
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/pretty"
+
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/value"
+)
+
+// NotBase64 ends the stand-in of a value under data that the server could not decode.
+const NotBase64 = ", not base64>"
+
+// Shorter values occur in ordinary annotations by chance.
+const minEmbeddedLength = 6
+
+var (
+	standIn = regexp.MustCompile(`^<value \d+>$`)
+
+	publicSections = []string{"apiVersion", "kind", "type", "immutable"}
+	publicMetadata = []string{
+		"name", "generateName", "namespace", "uid", "resourceVersion", "generation", "selfLink", "creationTimestamp",
+		"deletionTimestamp", "deletionGracePeriodSeconds", "labels", "finalizers", "ownerReferences", "managedFields",
+	}
+	// These annotations hold a copy or a hash of the content in a form of their own.
+	copies = regexp.MustCompile(`(?i)last-applied|/applied$|/original|token-secret\.value|hash|checksum|digest`)
+)
+
+// Redactor numbers values in the order it meets them. The zero value is ready; it is not safe
+// for concurrent use.
+type Redactor struct {
+	numbers map[[sha256.Size]byte]int
+}
+
+// IsSecret also accepts a miswritten kind, whose content is just as secret.
+func IsSecret(o *object.Object) bool {
+	return strings.EqualFold(o.Kind, "Secret") && (o.Group() == "" || o.Get("data").Exists() || o.Get("stringData").Exists())
+}
+
+// Object returns o, or its copy with stand-ins if it is a Secret.
+func (r *Redactor) Object(o *object.Object) *object.Object {
+	if o == nil || !IsSecret(o) {
+		return o
+	}
+	redacted, err := object.Parse(r.secret(o.JSON))
+	if err != nil {
+		return &object.Object{JSON: "{}", APIVersion: o.APIVersion, Kind: o.Kind, Namespace: o.Namespace, Name: o.Name}
+	}
+	return redacted
+}
+
+// secret hides all but the known public parts, so a misspelt or misplaced stringData is covered.
+func (r *Redactor) secret(text string) string {
+	members := value.Members(text)
+	var hidden []string
+	for i, member := range members {
+		if member.Name != "metadata" && !isPublic(publicSections, member) {
+			members[i].JSON = r.hide(member.JSON, member.Name == "data", &hidden)
+		}
+	}
+	for i, member := range members {
+		if member.Name == "metadata" {
+			members[i].JSON = r.metadata(member.JSON, hidden)
+		}
+	}
+	return value.Map(members)
+}
+
+func isPublic(names []string, member value.Member) bool { return slices.Contains(names, member.Name) }
+
+func (r *Redactor) metadata(text string, hidden []string) string {
+	members := value.Members(text)
+	for i, member := range members {
+		if member.Name == "annotations" && value.IsMap(member.JSON) {
+			annotations := value.Members(member.JSON)
+			for j, annotation := range annotations {
+				annotations[j].JSON = r.annotation(annotation, hidden)
+			}
+			members[i].JSON = value.Map(annotations)
+		} else if !isPublic(publicMetadata, member) {
+			members[i].JSON = r.hide(member.JSON, false, &hidden)
+		}
+	}
+	return value.Map(members)
+}
+
+func (r *Redactor) annotation(annotation value.Member, hidden []string) string {
+	text := strings.TrimSpace(value.Text(annotation.JSON))
+	if annotation.Name == object.LastApplied && value.IsMap(text) && gjson.Valid(text) {
+		return value.Quote(r.secret(string(pretty.Ugly([]byte(text)))))
+	}
+	embeds := func(secret string) bool { return len(secret) >= minEmbeddedLength && strings.Contains(text, secret) }
+	if copies.MatchString(annotation.Name) || strings.Contains(strings.ToLower(text), `data"`) || slices.ContainsFunc(hidden, embeds) {
+		return value.Quote(r.standInFor(text))
+	}
+	return annotation.JSON
+}
+
+// hide keeps the JSON type of each value, since a wrong type is something to report.
+func (r *Redactor) hide(text string, encoded bool, hidden *[]string) string {
+	switch {
+	case value.IsMap(text):
+		members := value.Members(text)
+		for i := range members {
+			members[i].JSON = r.hide(members[i].JSON, encoded, hidden)
+		}
+		return value.Map(members)
+	case value.IsList(text):
+		return "[]"
+	case text == "null":
+		return text
+	case text == "true" || text == "false":
+		return "false"
+	case !value.IsString(text):
+		return "0"
+	}
+	content := value.Text(text)
+	if encoded && !standIn.MatchString(content) {
+		decoded, err := base64.StdEncoding.DecodeString(content)
+		if err != nil {
+			*hidden = append(*hidden, content)
+			return value.Quote(strings.TrimSuffix(r.standInFor(content), ">") + NotBase64)
+		}
+		content = string(decoded)
+	}
+	*hidden = append(*hidden, content, base64.RawStdEncoding.EncodeToString([]byte(content)))
+	return value.Quote(r.standInFor(content))
+}
+
+func (r *Redactor) standInFor(content string) string {
+	if r.numbers == nil {
+		r.numbers = map[[sha256.Size]byte]int{}
+	}
+	sum := sha256.Sum256([]byte(content))
+	if r.numbers[sum] == 0 {
+		r.numbers[sum] = len(r.numbers) + 1
+	}
+	return fmt.Sprintf("<value %d>", r.numbers[sum])
+}

@@ -1,0 +1,169 @@
+package schema
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/kube-openapi/pkg/validation/spec"
+	"k8s.io/kube-openapi/pkg/validation/strfmt"
+	"k8s.io/kube-openapi/pkg/validation/validate"
+	smd "sigs.k8s.io/structured-merge-diff/v4/schema"
+
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/fields"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/value"
+)
+
+// FaultKind tells the ways in which a manifest can miss its schema.
+type FaultKind int
+
+// The kinds of fault.
+const (
+	Unknown FaultKind = iota
+	Malformed
+	Duplicate
+)
+
+// Fault is one place where a manifest misses its schema.
+type Fault struct {
+	Kind FaultKind
+	Path fields.Path
+	// Value is the JSON at Path.
+	Value string
+	// Why completes a sentence that starts with the path. It never quotes the value.
+	Why string
+}
+
+// Check finds every fault, where the server names a random few, and returns the manifest without
+// the faulty parts. A field that live has is never unknown, whatever the schema says.
+func (t Type) Check(manifest, live string) (clean string, faults []Fault) {
+	c := checker{root: t}
+	return c.check(t, nil, manifest, live), c.faults
+}
+
+type checker struct {
+	root   Type
+	faults []Fault
+}
+
+func (c *checker) fault(kind FaultKind, path fields.Path, text, why string) string {
+	c.faults = append(c.faults, Fault{kind, path, text, why})
+	return ""
+}
+
+func (c *checker) check(t Type, path fields.Path, text, live string) string {
+	atom := t.atom()
+	switch {
+	case text == "null" || atom == smd.Atom{}:
+		return text
+	case value.IsMap(text) && atom.Map != nil:
+		return c.checkMap(t, path, text, live)
+	case value.IsList(text) && atom.List != nil:
+		return c.checkList(t, path, text, live)
+	case value.IsMap(text) || value.IsList(text) || atom.Scalar == nil || !fits(*atom.Scalar, text) && !t.isLenientString():
+		return c.fault(Malformed, path, text, fmt.Sprintf("must be %s, but is %s", t.Describe(), describe(text)))
+	case t.is("resource.Quantity"):
+		if _, err := resource.ParseQuantity(value.Text(text)); err != nil {
+			return c.fault(Malformed, path, text, "must be a quantity such as 500m or 2Gi")
+		}
+	}
+	return text
+}
+
+func (t Type) is(suffix string) bool {
+	return t.ref.NamedType != nil && strings.HasSuffix(*t.ref.NamedType, suffix)
+}
+
+// isLenientString covers the types that some servers declare as strings although they take numbers.
+func (t Type) isLenientString() bool { return t.is("resource.Quantity") || t.is("intstr.IntOrString") }
+
+func (c *checker) checkMap(t Type, path fields.Path, text, live string) string {
+	var kept []value.Member
+	for _, member := range value.Members(text) {
+		inner, inLive := path.Child(member.Name), value.Field(live, member.Name)
+		below, declared := t.Down(inner.Last())
+		switch {
+		case declared:
+			member.JSON = c.check(below, inner, member.JSON, inLive)
+		case inLive == "":
+			member.JSON = c.fault(Unknown, inner, member.JSON, "")
+		}
+		if member.JSON != "" {
+			kept = append(kept, member)
+		}
+	}
+	return value.Map(kept)
+}
+
+func (c *checker) checkList(t Type, path fields.Path, text, live string) string {
+	shape := c.root.Shape(path)
+	itemType, _ := t.Down(fields.Index(0))
+	var kept []string
+	positions := map[string]int{}
+	for i, item := range value.Items(text) {
+		element, keyed := shape.Element(item)
+		if !keyed {
+			element = fields.Index(i)
+		}
+		item = c.check(itemType, path.With(element), item, fields.Path{element}.In(live))
+		at, repeated := positions[element.String()]
+		switch {
+		case item == "":
+		case !keyed && !shape.Atomic():
+			c.fault(Malformed, path.With(element), item, "lacks its key, "+shape.Keys[0].Name)
+		case repeated:
+			c.fault(Duplicate, path.With(element), item, "is listed twice")
+			kept[at] = item
+		default:
+			positions[element.String()], kept = len(kept), append(kept, item)
+		}
+	}
+	return value.List(kept)
+}
+
+func fits(scalar smd.Scalar, text string) bool {
+	switch scalar {
+	case smd.String:
+		return value.IsString(text)
+	case smd.Boolean:
+		return text == "true" || text == "false"
+	case smd.Numeric:
+		return describe(text) == "a number"
+	default:
+		return true
+	}
+}
+
+func describe(text string) string {
+	switch {
+	case value.IsMap(text):
+		return "a map"
+	case value.IsList(text):
+		return "a list"
+	case value.IsString(text):
+		return "a string"
+	case text == "true" || text == "false":
+		return "true or false"
+	}
+	return "a number"
+}
+
+// Validate applies a custom resource's value constraints, such as enum and minimum, to the spec
+// that an apply would store. CEL rules are not evaluated.
+func (t Type) Validate(stored string) (faults []Fault) {
+	model := fields.Of("properties", "spec").In(t.openAPI)
+	var parsed spec.Schema
+	if value.Field(stored, "spec") == "" || strings.Contains(model, `"$ref"`) || json.Unmarshal([]byte(model), &parsed) != nil {
+		return nil
+	}
+	result := validate.NewSchemaValidator(&parsed, nil, "spec", strfmt.Default).Validate(value.Decode(value.Field(stored, "spec")))
+	for _, err := range result.Errors {
+		name, why, named := strings.Cut(err.Error(), " in body ")
+		path, pathErr := fields.Parse(name)
+		if named && pathErr == nil {
+			faults = append(faults, Fault{Kind: Malformed, Path: path, Value: path.In(stored), Why: why})
+		}
+	}
+	return faults
+}

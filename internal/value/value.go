@@ -1,0 +1,167 @@
+// Package value handles JSON values as text. Most of an object never changes between two
+// versions, so it is cheaper to compare text and decode only the part that differs.
+//
+// Throughout, the empty string stands for a value that is absent.
+package value
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+)
+
+// Member is one name and value of a JSON object.
+type Member struct{ Name, JSON string }
+
+// Members lists a JSON object in its written order; any other value has no members.
+func Members(text string) []Member {
+	if !IsMap(text) {
+		return nil
+	}
+	members := make([]Member, 0, 8)
+	gjson.Parse(text).ForEach(func(name, item gjson.Result) bool {
+		members = append(members, Member{name.Str, item.Raw})
+		return true
+	})
+	return members
+}
+
+// Find returns the value of the named member.
+func Find(members []Member, name string) string {
+	for _, member := range members {
+		if member.Name == name {
+			return member.JSON
+		}
+	}
+	return ""
+}
+
+// Field returns one member of a JSON object. Unlike a gjson path, the name may hold any character.
+func Field(text, name string) (found string) {
+	if IsMap(text) {
+		gjson.Parse(text).ForEach(func(key, item gjson.Result) bool {
+			if key.Str == name {
+				found = item.Raw
+			}
+			return found == ""
+		})
+	}
+	return found
+}
+
+// Items lists a JSON array; any other value has no items.
+func Items(text string) []string {
+	var items []string
+	if IsList(text) {
+		gjson.Parse(text).ForEach(func(_, item gjson.Result) bool {
+			items = append(items, item.Raw)
+			return true
+		})
+	}
+	return items
+}
+
+// Map builds a JSON object.
+func Map(members []Member) string {
+	parts := make([]string, len(members))
+	for i, member := range members {
+		parts[i] = Quote(member.Name) + ":" + member.JSON
+	}
+	return "{" + strings.Join(parts, ",") + "}"
+}
+
+// List builds a JSON array.
+func List(items []string) string { return "[" + strings.Join(items, ",") + "]" }
+
+// With returns the object with one member set, or removed if item is absent.
+func With(text, name, item string) string {
+	members := Members(text)
+	at := slices.IndexFunc(members, func(m Member) bool { return m.Name == name })
+	switch {
+	case at < 0 && item == "":
+		return text
+	case at < 0:
+		members = append(members, Member{name, item})
+	case item == "":
+		members = slices.Delete(members, at, at+1)
+	default:
+		members[at].JSON = item
+	}
+	return Map(members)
+}
+
+// IsMap reports whether text is a JSON object.
+func IsMap(text string) bool { return strings.HasPrefix(text, "{") }
+
+// IsList reports whether text is a JSON array.
+func IsList(text string) bool { return strings.HasPrefix(text, "[") }
+
+// IsString reports whether text is a JSON string.
+func IsString(text string) bool { return strings.HasPrefix(text, `"`) }
+
+// IsEmpty reports whether text is a value that Go's omitempty leaves out.
+func IsEmpty(text string) bool {
+	switch text {
+	case "", "null", "{}", "[]", `""`, "0", "false":
+		return true
+	}
+	return false
+}
+
+// Text returns the content of a JSON string, and any other value as it is written.
+func Text(text string) string {
+	if IsString(text) {
+		return gjson.Parse(text).Str
+	}
+	return text
+}
+
+// Quote returns s as a JSON string.
+func Quote(s string) string {
+	for i := range len(s) {
+		if c := s[i]; c < ' ' || c > '~' || c == '"' || c == '\\' {
+			return Encode(s)
+		}
+	}
+	return `"` + s + `"`
+}
+
+// Decode returns the Go form that Kubernetes uses: whole numbers stay int64. Absent is nil.
+func Decode(text string) any {
+	var decoded any
+	if utiljson.Unmarshal([]byte(text), &decoded) != nil {
+		return nil
+	}
+	return decoded
+}
+
+// Encode is the reverse of Decode, with map keys sorted. A value that JSON cannot hold is null.
+func Encode(decoded any) string {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	if encoder.Encode(decoded) != nil {
+		return "null"
+	}
+	return strings.TrimSuffix(out.String(), "\n")
+}
+
+// Canonical gives equal values the same text, whichever program wrote them.
+func Canonical(text string) string {
+	switch {
+	case text == "":
+		return ""
+	case IsString(text):
+		return Quote(Text(text))
+	case IsMap(text) || IsList(text) || strings.ContainsAny(text, ".E") || strings.ContainsAny(text, "0123456789") && strings.Contains(text, "e"):
+		return Encode(Decode(text))
+	}
+	return strings.Clone(text)
+}
+
+// Equal compares two values by meaning.
+func Equal(a, b string) bool { return a == b || Canonical(a) == Canonical(b) }

@@ -1,0 +1,98 @@
+package report
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Evidence is what a finding rests on. Each rule fills the parts that apply to it.
+// A JSON value that is left out was absent from the object.
+type Evidence struct {
+	// Changes counts the writes, flips, revisions or recreations of a loop.
+	Changes int `json:"changes,omitempty"`
+	// PeriodSeconds is how long the loop takes to come round.
+	PeriodSeconds float64 `json:"periodSeconds,omitempty"`
+	// Until is the time of the last change.
+	Until time.Time `json:"until,omitzero"`
+	// Recent has the last changes, oldest first.
+	Recent  []Change `json:"recent,omitempty"`
+	Writers []Writer `json:"writers,omitempty"`
+	// With lists the fields that change in the same writes.
+	With       []Companion  `json:"with,omitempty"`
+	Generation *Generation  `json:"generation,omitempty"`
+	Events     []EventCount `json:"events,omitempty"`
+	// Values sets manifest and live object side by side.
+	Values     []Difference `json:"values,omitempty"`
+	Suggestion *Suggestion  `json:"suggestion,omitempty"`
+	Revisions  []Revision   `json:"revisions,omitempty"`
+	// Paths lists further fields that the finding is about.
+	Paths []string `json:"paths,omitempty"`
+	// Notes are whole sentences.
+	Notes []string `json:"notes,omitempty"`
+}
+
+// Change is one write to one field. Manager is left out where the writer is unknown.
+type Change struct {
+	Time      time.Time       `json:"time,omitzero"`
+	Manager   string          `json:"manager,omitempty"`
+	User      string          `json:"user,omitempty"`
+	Certainty Certainty       `json:"certainty,omitempty"`
+	From      json.RawMessage `json:"from,omitempty"`
+	To        json.RawMessage `json:"to,omitempty"`
+	// Reason is the new reason of a condition.
+	Reason string `json:"reason,omitempty"`
+}
+
+// Writer explains one of the writers in a finding.
+type Writer struct {
+	Manager     string `json:"manager"`
+	User        string `json:"user,omitempty"`
+	Subresource string `json:"subresource,omitempty"`
+	Tool        string `json:"tool,omitempty"`
+}
+
+// Companion is a field that changed in Times out of Of writes.
+type Companion struct {
+	Path  string `json:"path"`
+	Times int    `json:"times"`
+	Of    int    `json:"of"`
+}
+
+// Generation is the rise of metadata.generation.
+type Generation struct {
+	From               int64 `json:"from,omitempty"`
+	To                 int64 `json:"to"`
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+}
+
+// EventCount sums an object's Events of one reason. Count is a lower bound.
+type EventCount struct {
+	Reason  string `json:"reason"`
+	Count   int    `json:"count"`
+	Source  string `json:"source,omitempty"`
+	Message string `json:"message,omitempty"`
+}
+
+// Difference is one field in the manifest, in the live object, and after an apply.
+type Difference struct {
+	Path     string          `json:"path"`
+	Manifest json.RawMessage `json:"manifest,omitempty"`
+	Live     json.RawMessage `json:"live,omitempty"`
+	After    json.RawMessage `json:"after,omitempty"`
+}
+
+// Suggestion is the field that an unknown field was probably meant to be.
+type Suggestion struct {
+	Path  string `json:"path"`
+	Shape string `json:"shape"`
+}
+
+// Revision is one revision of a workload and the pods that run it.
+type Revision struct {
+	Name string `json:"name"`
+	// Role is "update" for the wanted revision, "current" for status.currentRevision, else "old".
+	Role string   `json:"role"`
+	Pods []string `json:"pods"`
+	// Lacks compares its pod template (Live) with the wanted one (Manifest).
+	Lacks []Difference `json:"lacks,omitempty"`
+}

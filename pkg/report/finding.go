@@ -1,0 +1,110 @@
+package report
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Severity says how much a finding matters.
+type Severity string
+
+// The severities, from least to most.
+const (
+	Info    Severity = "info"
+	Warning Severity = "warning"
+	Error   Severity = "error"
+)
+
+func (s Severity) rank() int { return slices.Index([]Severity{Info, Warning, Error}, s) }
+
+// AtLeast reports whether s is as severe as other.
+func (s Severity) AtLeast(other Severity) bool { return s.rank() >= other.rank() }
+
+// Certainty says whether the data shows a finding or only points to it.
+type Certainty string
+
+// The certainties.
+const (
+	Seen     Certainty = "seen"
+	Inferred Certainty = "inferred"
+)
+
+// Finding is one fact about one object.
+type Finding struct {
+	// ID is a hash of rule, group, kind, namespace, name and path, so it is stable between runs.
+	ID        string    `json:"id"`
+	Rule      string    `json:"rule"`
+	Severity  Severity  `json:"severity"`
+	Certainty Certainty `json:"certainty"`
+	Object    ObjectRef `json:"object"`
+	// Path reads as in the API server's conflicts: .spec.containers[name="app"].image.
+	Path string `json:"path"`
+	// Managers has the field managers involved, and no bystander.
+	Managers []string `json:"managers"`
+	Message  string   `json:"message"`
+	Evidence Evidence `json:"evidence"`
+	Fixes    []Fix    `json:"fixes"`
+	// Origin is the application, release or owner that the object comes from.
+	Origin string `json:"origin,omitempty"`
+	// CausedBy is the ID of the finding of which this is a side effect.
+	CausedBy string      `json:"causedBy,omitempty"`
+	Affects  []ObjectRef `json:"affects,omitempty"`
+	Source   *Source     `json:"source,omitempty"`
+	Since    time.Time   `json:"since,omitzero"`
+}
+
+// Source is a place in a manifest.
+type Source struct {
+	File string `json:"file"`
+	Line int    `json:"line"`
+}
+
+// Fix is a remedy or a next step. A risk comes first in Summary.
+type Fix struct {
+	Summary string `json:"summary"`
+	// Snippet is text to put into a configuration file.
+	Snippet string `json:"snippet,omitempty"`
+	// Command is one line for a POSIX shell.
+	Command string `json:"command,omitempty"`
+}
+
+// FindingID computes Finding.ID.
+func FindingID(rule string, object ObjectRef, path string) string {
+	sum := sha256.Sum256([]byte(strings.Join([]string{rule, object.Group(), object.Kind, object.Namespace, object.Name, path}, "\x00")))
+	return hex.EncodeToString(sum[:4])
+}
+
+// SetFindings stores the findings in their stable order and counts them.
+func (r *Report) SetFindings(findings []Finding) {
+	r.Findings = append([]Finding{}, findings...)
+	isEffect := func(f Finding) int { return min(1, len(f.CausedBy)) }
+	slices.SortStableFunc(r.Findings, func(a, b Finding) int {
+		return cmp.Or(
+			cmp.Compare(isEffect(a), isEffect(b)),
+			cmp.Compare(b.Severity.rank(), a.Severity.rank()),
+			a.Object.Compare(b.Object),
+			cmp.Compare(a.Path, b.Path),
+			cmp.Compare(a.Rule, b.Rule),
+		)
+	})
+	r.Summary = Summary{Ignored: r.Summary.Ignored}
+	for _, finding := range r.Findings {
+		switch finding.Severity {
+		case Error:
+			r.Summary.Error++
+		case Warning:
+			r.Summary.Warning++
+		case Info:
+			r.Summary.Info++
+		}
+	}
+}
+
+// Has reports whether any finding is at least this severe.
+func (r *Report) Has(severity Severity) bool {
+	return slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Severity.AtLeast(severity) })
+}

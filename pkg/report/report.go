@@ -1,0 +1,118 @@
+// Package report is the result of a check as plain data. Its JSON form is a contract: fields are
+// only ever added. docs/report.schema.json describes it.
+package report
+
+import (
+	"cmp"
+	"encoding/json"
+	"strings"
+	"time"
+)
+
+// SchemaVersion is the version of the JSON form.
+const SchemaVersion = 1
+
+// Report is everything that one command found, and how far it looked.
+type Report struct {
+	SchemaVersion int      `json:"schemaVersion"`
+	Command       string   `json:"command"`
+	Coverage      Coverage `json:"coverage"`
+	Summary       Summary  `json:"summary"`
+	// Findings has causes before their effects, then goes by severity, object and path.
+	Findings []Finding `json:"findings"`
+	// Appliers says, for diff, whose apply was predicted.
+	Appliers []Applier `json:"appliers,omitempty"`
+	// Ownership lists managedFields entries, for the managers command.
+	Ownership []Ownership `json:"ownership,omitzero"`
+	// Fields lists single fields, for managers --field.
+	Fields []Field `json:"fields,omitzero"`
+}
+
+// Coverage says what was looked at, so that a clean report is never mistaken for a complete one.
+type Coverage struct {
+	Objects  int `json:"objects"`
+	Versions int `json:"versions"`
+	// Changes counts the versions that could be compared with the one before.
+	Changes int           `json:"changes"`
+	Until   time.Time     `json:"until,omitzero"`
+	History []TypeHistory `json:"history,omitempty"`
+	Gaps    []Gap         `json:"gaps"`
+	// Requests counts the calls made to the API server.
+	Requests int `json:"requests,omitempty"`
+}
+
+// TypeHistory says how far back the changes to one type were seen.
+type TypeHistory struct {
+	Type     string    `json:"type"`
+	Versions int       `json:"versions"`
+	Since    time.Time `json:"since,omitzero"`
+}
+
+// Gap is something that could not be seen.
+type Gap struct {
+	What string `json:"what"`
+	Why  string `json:"why"`
+}
+
+// Summary counts findings by severity.
+type Summary struct {
+	Error   int `json:"error"`
+	Warning int `json:"warning"`
+	Info    int `json:"info"`
+	Ignored int `json:"ignored"`
+}
+
+// ObjectRef names a Kubernetes object.
+type ObjectRef struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Namespace  string `json:"namespace,omitempty"`
+	Name       string `json:"name"`
+}
+
+// Group is the API group, empty for the core group.
+func (r ObjectRef) Group() string {
+	if group, _, grouped := strings.Cut(r.APIVersion, "/"); grouped {
+		return group
+	}
+	return ""
+}
+
+// String returns Kind/name.
+func (r ObjectRef) String() string { return r.Kind + "/" + r.Name }
+
+// Applier is the field manager whose apply diff predicted for one object.
+type Applier struct {
+	Object  ObjectRef `json:"object"`
+	Manager string    `json:"manager"`
+	// Method is "server-side", "client-side" or "update".
+	Method   string `json:"method"`
+	Inferred bool   `json:"inferred"`
+	// Engine is "server" where a dry run gave the answer, else "local".
+	Engine string `json:"engine"`
+}
+
+// Ownership is one managedFields entry.
+type Ownership struct {
+	Object      ObjectRef `json:"object"`
+	Manager     string    `json:"manager"`
+	Tool        string    `json:"tool"`
+	Operation   string    `json:"operation"`
+	Subresource string    `json:"subresource"`
+	Time        time.Time `json:"time,omitzero"`
+	StatusOnly  bool      `json:"statusOnly"`
+	Paths       []string  `json:"paths"`
+}
+
+// Field is one value with its owners; it has none if the server or a webhook filled it in.
+type Field struct {
+	Object   ObjectRef       `json:"object"`
+	Path     string          `json:"path"`
+	Value    json.RawMessage `json:"value"`
+	Managers []string        `json:"managers"`
+}
+
+// Compare orders objects by namespace, kind, name and API version.
+func (r ObjectRef) Compare(other ObjectRef) int {
+	return cmp.Or(cmp.Compare(r.Namespace, other.Namespace), cmp.Compare(r.Kind, other.Kind), cmp.Compare(r.Name, other.Name), cmp.Compare(r.APIVersion, other.APIVersion))
+}
