@@ -209,7 +209,7 @@ func statusOf(response *http.Response, body io.Reader) error {
 	if json.Unmarshal(text, &status) != nil || status.Kind != "Status" {
 		status = metav1.Status{Message: "HTTP " + response.Status}
 	}
-	status.Code = int32(response.StatusCode) //nolint:gosec // three digits
+	status.Code = int32(response.StatusCode)
 	if seconds, err := strconv.ParseInt(response.Header.Get("Retry-After"), 10, 32); err == nil {
 		status.Details = cmp.Or(status.Details, &metav1.StatusDetails{})
 		status.Details.RetryAfterSeconds = int32(seconds)

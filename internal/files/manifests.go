@@ -154,6 +154,9 @@ func (m *Manifest) Line(path fields.Path) int {
 		return m.firstLine
 	}
 	if m.Object != nil {
+		if alias := append(fields.Of("stringData"), path[min(1, len(path)):]...); path.Under("data") && m.Object.Get("stringData").Exists() && path.In(m.Object.JSON) == "" {
+			path = alias
+		}
 		path, _ = path.Rejoin(m.Object.JSON).Positional(m.Object.JSON)
 	}
 	node, line := root.Content[0], root.Content[0].Line

@@ -131,3 +131,19 @@ func Shorten(s string, limit int) string {
 	}
 	return string([]rune(s)[:limit-3]) + "..."
 }
+
+// User writes a service account as namespace/name, and any other user as it is.
+func User(name string) string {
+	if account, isAccount := strings.CutPrefix(name, "system:serviceaccount:"); isAccount {
+		return strings.Replace(account, ":", "/", 1)
+	}
+	return name
+}
+
+// Pick returns one of two words.
+func Pick(condition bool, ifTrue, ifFalse string) string {
+	if condition {
+		return ifTrue
+	}
+	return ifFalse
+}

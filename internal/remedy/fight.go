@@ -15,7 +15,7 @@ type side struct {
 	tool
 }
 
-func (s side) label() string { return cmp.Or(s.User, s.Manager) }
+func (s side) label() string { return cmp.Or(plain.User(s.User), s.Manager) }
 
 // Fight says which side should give way and why, and then how. One writer means that the other
 // is unknown.
@@ -38,6 +38,9 @@ func Fight(field Field, writers []report.Writer) []report.Fix {
 	case field.Path.Under("status"):
 		return []report.Fix{{Summary: fmt.Sprintf("%s each take this object for their own. Narrow what one of them watches, "+
 			"by class, label selector or namespace, or stop the one that is left over.", names(sides))}}
+	case field.Path.Under("metadata", "ownerReferences"):
+		return []report.Fix{{Summary: fmt.Sprintf("%s each make the object their own, and the garbage collector deletes it with whichever owner it has "+
+			"at that moment. Give each of them an object under a name of its own.", names(sides))}}
 	case first.role == hand:
 		return []report.Fix{{Summary: fmt.Sprintf("%s should give way: it makes one-off changes, and %s restores what it is configured to. "+
 			"Stop the script or job that runs it, and make the change in %s.", first.label(), second.label(), cmp.Or(Origin(field.Object), "that configuration"))}}

@@ -45,9 +45,9 @@ var tools = []tool{
 	{[]string{"kapp"}, "Carvel kapp", deployer, kapp},
 	{[]string{"fleetagent"}, "Rancher Fleet", deployer, fleet},
 	{[]string{"kubectl-client-side-apply"}, "kubectl apply", deployer, kubectlClientSide},
-	{[]string{"kubectl"}, "kubectl, usually apply --server-side", deployer, kubectlServerSide},
+	{[]string{"kubectl"}, "usually kubectl apply --server-side", deployer, kubectlServerSide},
 	{[]string{"kubectl-last-applied"}, "kubectl's keeper of the last-applied annotation", hand, nil},
-	{[]string{"kubectl-*"}, "kubectl, by hand or from a script", hand, nil},
+	{[]string{"kubectl-*"}, "a person or a script", hand, nil},
 	{[]string{"flux-client-side-apply"}, "a person adding fields that Flux should keep", hand, nil},
 	{[]string{"Mozilla"}, "a web console", hand, nil},
 

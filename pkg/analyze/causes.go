@@ -62,7 +62,12 @@ func (f *finding) isSymptom() bool {
 }
 
 func moreTelling(a, b *finding) int {
-	rank := func(is bool) int { return map[bool]int{true: 1}[is] }
+	rank := func(later bool) int {
+		if later {
+			return 1
+		}
+		return 0
+	}
 	// A reason or a counter that goes round with a condition says less than the condition.
 	order := func(f *finding) int {
 		if f.Rule == valueOscillation && f.path.Under("status") {
@@ -141,7 +146,7 @@ func (w *world) recordEffect(f *finding, byTrack map[*history.Track][]*finding) 
 		}
 		return
 	}
-	if f.track.Last == nil || !f.isLoop() || f.Rule == noopWrites {
+	if f.track.Last == nil || !f.isLoop() || f.Rule == noopWrites || f.path.Under("metadata", "ownerReferences") {
 		return
 	}
 	if owner, owned := f.track.Last.Owner(); owned {

@@ -23,24 +23,39 @@ var driftRule = Rule{
 	Cure: "Apply, or put the live value into the manifest. If a controller or an autoscaler owns the field, leave it out or tell your tool to ignore it.",
 }
 
-// checkChanges sorts what an apply would change into drift, removals and what the server adds.
+// checkChanges sorts what an apply would change into drift, removals and what follows from those.
 func (c *comparison) checkChanges(changes []fields.Change, dropped []fields.Path) {
 	wanted := merge.Normalise(c.desired).JSON
+	// An entry in another API version has its paths under other names, so dropped may miss some.
+	converted := slices.ContainsFunc(c.applier.Entries, func(e object.Entry) bool { return e.APIVersion != c.live.APIVersion })
+	var knockOn []fields.Change
+	first := len(c.findings)
 	for _, change := range changes {
 		path := change.Path
-		atomic := c.t.AtomicAround(path, c.desired.JSON)
-		written := path.In(c.desired.JSON) != "" || atomic != nil || path.In(wanted) != "" && change.To != "" && !slices.ContainsFunc(dropped, path.Within)
 		switch {
 		case c.isSettled(path):
-		case !written && (change.To == "" || slices.ContainsFunc(dropped, path.Overlaps)):
+		case path.In(c.desired.JSON) != "" || c.t.AtomicAround(path, c.desired.JSON) != nil:
+			c.drift(change)
+		case slices.ContainsFunc(dropped, path.Overlaps) || converted && change.To == "":
 			c.pendingRemoval(change)
+		case path.In(wanted) != "" || path.Parent().In(c.desired.JSON) == "null":
+			c.drift(change)
 		default:
-			c.drift(change, path.In(wanted))
+			knockOn = append(knockOn, change)
 		}
+	}
+	cause := ""
+	if len(c.findings) > first {
+		cause = c.findings[first].ID
+	}
+	for _, change := range knockOn {
+		f := c.drift(change)
+		f.CausedBy = cause
+		f.note(fmt.Sprintf("The manifest does not set %s: the server or a webhook changes it in the course of the apply.", f.Path))
 	}
 }
 
-func (c *comparison) drift(change fields.Change, wanted string) {
+func (c *comparison) drift(change fields.Change) *finding {
 	f := c.add(drift, report.Warning, change.Path)
 	f.Evidence.Values = c.differences(change)
 	writers := c.writersOf(change)
@@ -52,14 +67,12 @@ func (c *comparison) drift(change fields.Change, wanted string) {
 	case change.From == "":
 		f.Message = "applying would add " + f.Path
 	case len(others) > 0:
-		f.Message = fmt.Sprintf("applying would overwrite %s, which %s set", f.Path, f.who(""))
+		f.Message = fmt.Sprintf("applying would overwrite %s, last written by %s", f.Path, f.who(""))
 	default:
 		f.Message = "applying would change " + f.Path
 	}
 	onlyLive := !slices.ContainsFunc(f.Evidence.Values, func(d report.Difference) bool { return d.After != nil })
 	switch {
-	case c.confirmed && wanted == "" && change.To != "":
-		f.note("The manifest does not set this: the server or a webhook does, in the course of the apply.")
 	case !c.confirmed && len(others) > 0 && !onlyLive:
 		// Another manager's entry is the server's own record that the value was overwritten.
 		f.Certainty = report.Seen
@@ -67,6 +80,7 @@ func (c *comparison) drift(change fields.Change, wanted string) {
 		f.note("Only the live object has this. It may be a default that the local engine does not know.")
 	}
 	c.adviseOnDrift(f, others)
+	return f
 }
 
 func (c *comparison) adviseOnDrift(f *finding, others []object.Entry) {
@@ -75,15 +89,15 @@ func (c *comparison) adviseOnDrift(f *finding, others []object.Entry) {
 		risk = "Applying restarts the pods. "
 	}
 	if len(others) == 0 {
-		f.advise(fmt.Sprintf("%sApply the manifest as %s, or change it to match the live object.", risk, c.applier.Manager))
+		f.advise(risk + "Apply the manifest, or change it to match the live object.")
 		return
 	}
 	other := others[0]
 	if remedy.IsHand(other.Manager, other.Subresource) {
-		f.advise(risk + "This was changed by hand. Put the live value into the manifest if it should stay; otherwise apply, forcing the conflict.")
+		f.advise(risk + "If a change by hand should stay, put it into the manifest; otherwise apply, forcing the conflict.")
 		return
 	}
-	f.advise(fmt.Sprintf("%sIf %s is meant to manage the field, leave it out of the manifest, or the two will fight. Otherwise apply, forcing the conflict.", risk, other.Manager))
+	f.advise(fmt.Sprintf("%sIf %s is meant to manage the field, leave it out of the manifest, or the two will fight; otherwise apply, forcing the conflict.", risk, other.Manager))
 	f.Fixes = append(f.Fixes, remedy.Yield(remedy.Field{Object: c.live, Path: f.path, Kubectl: c.kubectl}, c.applier.Manager)...)
 }
 

@@ -120,7 +120,9 @@ func (w *world) explainedRise(track *history.Track, causes []*history.Series) *f
 	f.blame(regulars(main.Steps)...)
 	f.Message = fmt.Sprintf("generation of %s climbs with each change to %s", track.Ref, f.Path)
 	for _, other := range causes[1:min(len(causes), 4)] {
-		f.Evidence.Paths = append(f.Evidence.Paths, other.Path.String())
+		if 2*len(other.Steps) >= len(main.Steps) {
+			f.Evidence.Paths = append(f.Evidence.Paths, other.Path.String())
+		}
 	}
 	switch {
 	case main.Path.Under("status"):

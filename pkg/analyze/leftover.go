@@ -50,7 +50,7 @@ func checkLeftover(w *world, track *history.Track) []*finding {
 		f.who(""), plain.Count(len(alone)+len(shared), "field"), appliers[0].Manager)
 	f.Evidence.Paths = slices.Concat(alone, shared)
 	if len(alone) > 0 {
-		f.note(fmt.Sprintf("The first %d of these are not in the applied manifest: defaults, or what it has already dropped.", len(alone)))
+		f.note(fmt.Sprintf("It alone holds %s, listed first: defaults, or what the manifest has already dropped.", plain.Count(len(alone), "field")))
 	}
 	f.Fixes = []report.Fix{{
 		Summary: "If that manager is retired, remove its entry. No value changes, so what only it held must still be removed by hand.",

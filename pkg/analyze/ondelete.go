@@ -1,7 +1,6 @@
 package analyze
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -48,7 +47,7 @@ func checkOnDelete(w *world, track *history.Track) []*finding {
 	f.Evidence.Revisions = revisions
 	switch {
 	case stale > 0:
-		f.Message = fmt.Sprintf("%d of %s of %s still %s an old revision", stale, plain.Count(total, "pod"), track.Ref, map[bool]string{true: "runs", false: "run"}[stale == 1])
+		f.Message = fmt.Sprintf("%d of %s of %s still %s an old revision", stale, plain.Count(total, "pod"), track.Ref, plain.Pick(stale == 1, "runs", "run"))
 		f.Fixes = []report.Fix{w.replaceStale(f, pods)}
 	case total > 0 && o.Get("status.currentRevision").Str != o.Get("status.updateRevision").Str:
 		f.Severity = report.Info
@@ -111,7 +110,7 @@ func (w *world) replaceStale(f *finding, pods []*object.Object) report.Fix {
 		operator = owners[0].Manager
 	}
 	fix := report.Fix{Summary: fmt.Sprintf("Deleting a pod restarts it, so first ask why %s has not: it may be draining data. "+
-		"With OnDelete, Kubernetes never will. If it is safe, delete the stale pods one at a time.", cmp.Or(operator, "its operator"))}
+		"With OnDelete, Kubernetes never will. If it is safe, delete the stale pods one at a time.", operator)}
 	for _, pod := range pods {
 		if revisions := f.Evidence.Revisions; len(revisions) > 0 && pod.Label(revisionLabel) != revisions[0].Name {
 			fix.Command = w.kubectl.Delete(pod.Ref())

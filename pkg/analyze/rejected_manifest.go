@@ -31,6 +31,9 @@ func (c *comparison) malformed(fault schema.Fault) *finding {
 	f := c.add(rejectedManifest, report.Error, fault.Path)
 	f.Message = f.Path + " " + fault.Why
 	c.settledPaths = append(c.settledPaths, fault.Path)
+	if fault.Path.Under("stringData") {
+		c.settledPaths = append(c.settledPaths, append(fields.Of("data"), fault.Path[1:]...))
+	}
 	switch {
 	case fault.Kind == schema.Duplicate:
 		f.advise("Keep one of them. A plain create accepts both, but server-side apply never does.")

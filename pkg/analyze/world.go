@@ -93,7 +93,9 @@ func newFinding(rule string, severity report.Severity, ref report.ObjectRef, pat
 
 func findingOn(track *history.Track, rule string, severity report.Severity, path fields.Path) *finding {
 	f := newFinding(rule, severity, track.Ref, path)
-	f.track, f.Origin = track, remedy.Origin(track.Last)
+	if f.track = track; !path.Under("metadata", "ownerReferences") {
+		f.Origin = remedy.Origin(track.Last)
+	}
 	return f
 }
 
@@ -140,7 +142,9 @@ func (f *finding) who(otherwise string) string {
 	for _, writer := range f.Evidence.Writers {
 		name := cmp.Or(writer.Manager, writer.User)
 		if slices.ContainsFunc(f.Evidence.Writers, func(other report.Writer) bool { return other != writer && other.Manager == writer.Manager }) {
-			name = cmp.Or(writer.User, name+map[bool]string{true: " (through scale)"}[writer.Subresource == "scale"])
+			if name = cmp.Or(plain.User(writer.User), name); writer.User == "" && writer.Subresource == "scale" {
+				name += " (through scale)"
+			}
 		}
 		names = append(names, name)
 	}

@@ -133,7 +133,7 @@ func (v *view) writers(f report.Finding) {
 		informs = informs || about != "" || !strings.Contains(f.Message, writer.Manager)
 		rows = append(rows, []span{bold(writer.Manager), text(about)})
 	}
-	if v.under(map[bool]string{true: "Writer", false: "Writers"}[len(rows) == 1]); informs {
+	if v.under(plain.Pick(len(rows) == 1, "Writer", "Writers")); informs {
 		v.rows(rows)
 	}
 }
@@ -217,35 +217,9 @@ func brief(f report.Finding) string {
 	case len(e.Events) > 0:
 		return fmt.Sprintf("%s x%d", e.Events[0].Reason, e.Events[0].Count)
 	case f.Rule == "rollout-loop":
-		return fmt.Sprintf("the pods were restarted %d times", e.Changes)
+		return fmt.Sprintf("%d rollouts", e.Changes)
 	case f.Path != "":
 		return fmt.Sprintf("%s, %d times", f.Path, e.Changes)
 	}
 	return cmp.Or(pace(f), f.Message)
-}
-
-func (v *view) fixes(findings []report.Finding) {
-	var shown []report.Fix
-	for _, f := range findings {
-		for _, fix := range f.Fixes {
-			if slices.Contains(shown, fix) {
-				continue
-			}
-			if len(shown) == 0 {
-				v.label = span{"Fix", append(green("").style, bold("").style...)}
-				if strings.HasPrefix(fix.Command, "kubectl driftcheck") {
-					v.label.text = "Next"
-				}
-			}
-			if len(shown) == 0 || shown[len(shown)-1].Summary != fix.Summary {
-				v.paragraph(text(fix.Summary))
-			}
-			for line := range strings.Lines(fix.Snippet) {
-				v.row(spaces(2), cyan(strings.TrimSuffix(line, "\n")))
-			}
-			if shown = append(shown, fix); fix.Command != "" {
-				v.row(spaces(2), cyan(fix.Command))
-			}
-		}
-	}
 }

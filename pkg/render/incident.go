@@ -69,6 +69,8 @@ func (i *incident) signature() string {
 	switch f.Rule {
 	case "phantom-diff":
 		return signature
+	case "status-only-manager":
+		return f.Message
 	case "missing-object":
 		return signature + fmt.Sprint(f.Fixes)
 	case "ondelete-revision-mismatch":

@@ -27,7 +27,7 @@ func (v *view) manifestFindings(findings []report.Finding) {
 			v.row(text(place))
 		default:
 			v.under("Field")
-			v.spread(v.row, v.room(), []span{bold(f.Path)}, faint(place))
+			v.spread(bold(f.Path), faint(place))
 		}
 		v.values(f)
 		for _, note := range f.Evidence.Notes {
@@ -60,6 +60,8 @@ func (v *view) values(f report.Finding) {
 		switch {
 		case f.Rule == "stuck-removal":
 			v.row(spaces(2), faint("stays     "), text(shortenedOne(d.Live, v.room()-12)))
+		case f.Rule == "phantom-diff" && bytes.Equal(d.Live, d.After) && widthOf(text(display(d.Manifest)+display(d.Live))) < v.room()/2:
+			v.row(spaces(2), faint("manifest "), text(display(d.Manifest)), faint(", live "), text(display(d.Live)))
 		case f.Rule == "phantom-diff" && bytes.Equal(d.Live, d.After):
 			v.pair("manifest", d.Manifest, "live", d.Live)
 		case bytes.Equal(d.Manifest, d.After) && d.After != nil:

@@ -97,17 +97,14 @@ func (v *view) ownershipTable(entries []report.Ownership) {
 	}
 	// Each entry's fields go below its row, where they have the whole width.
 	const inset = 4
-	next := -1
-	v.table(func(line ...span) {
-		if line[0].style != nil && strings.TrimSpace(line[0].text) != "" {
-			if next > 0 {
-				v.ownedPaths(entries[next-1].Paths, inset)
-			}
-			next = max(next, -1) + 1
+	for i, lines := range aligned(v.width-labelIndent, rows) {
+		for _, line := range lines {
+			v.indented(line...)
 		}
-		v.indented(line...)
-	}, v.width-labelIndent, rows)
-	v.ownedPaths(entries[len(entries)-1].Paths, inset)
+		if i > 0 {
+			v.ownedPaths(entries[i-1].Paths, inset)
+		}
+	}
 
 	shared := sharedFields(entries)
 	groups := map[string][]string{}
@@ -136,6 +133,9 @@ func condensed(texts []string, width int) []string {
 		if paths[i], _ = fields.Parse(written); paths[i] == nil {
 			paths[i] = fields.Of(written)
 		}
+		if _, condition := paths[i].Condition(); condition != nil {
+			paths[i] = condition
+		}
 		deepest = max(deepest, len(paths[i]))
 	}
 	for depth := deepest; ; depth-- {
@@ -157,7 +157,7 @@ func groupsAt(paths []fields.Path, depth, width int) (groups []string) {
 		if children[parent] == nil {
 			parents = append(parents, parent)
 		}
-		children[parent] = append(children[parent], cut.Last().String()+map[bool]string{true: "..."}[len(cut) < len(path)])
+		children[parent] = append(children[parent], cut.Last().String()+plain.Pick(len(cut) < len(path), "...", ""))
 	}
 	for _, parent := range parents {
 		for rest := children[parent]; len(rest) > 0; {
@@ -201,7 +201,9 @@ func (v *view) managerSummary() {
 		rows = append(rows, []span{bold(sum.Manager), text(how(sum.Ownership)), text(fmt.Sprintf("%7d", sum.objects)), text(fmt.Sprintf("%6d", sum.fields)), text(about)})
 	}
 	v.line()
-	v.table(v.indented, v.width-labelIndent, rows)
+	for _, line := range slices.Concat(aligned(v.width-labelIndent, rows)...) {
+		v.indented(line...)
+	}
 }
 
 func (v *view) fieldTables() {

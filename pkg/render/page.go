@@ -1,6 +1,7 @@
 package render
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/fatih/color"
@@ -78,7 +79,7 @@ func (p *page) row(spans ...span) {
 
 // wrapped breaks only at spaces, so a path or a name is never cut.
 func wrapped(s string, width int) []string {
-	return strings.Split(wordwrap.WrapString(plain.Text(s), uint(max(20, width))), "\n") //nolint:gosec // positive
+	return strings.Split(wordwrap.WrapString(plain.Text(s), uint(max(20, width))), "\n")
 }
 
 func (p *page) paragraph(s span) {
@@ -87,48 +88,60 @@ func (p *page) paragraph(s span) {
 	}
 }
 
-// table aligns rows. The last column is wrapped, or moves to a line of its own if little room is left.
-func (p *page) table(write func(...span), room int, rows [][]span) {
-	const gutter, leastRoom = 2, 24
+// aligned lays a table out, and returns the lines of each row. The last column is wrapped, and a
+// first cell that would squeeze it gets a line of its own.
+func aligned(room int, rows [][]span) (lines [][][]span) {
+	const gutter = 2
+	tooWide := func(row []span) bool { return widthOf(row[0]) > room*2/5 && widthOf(row[1:]...) > 0 }
 	var widths []int
 	for _, row := range rows {
 		for i, cell := range row[:len(row)-1] {
 			if i == len(widths) {
 				widths = append(widths, 0)
 			}
-			widths[i] = max(widths[i], widthOf(cell))
+			if i > 0 || !tooWide(row) {
+				widths[i] = max(widths[i], widthOf(cell))
+			} else {
+				widths[i] = max(widths[i], 1)
+			}
 		}
 	}
 	for _, row := range rows {
+		var own [][]span
 		var line []span
 		for i, cell := range row[:len(row)-1] {
+			if i == 0 && tooWide(row) {
+				own, cell = append(own, []span{cell}), span{}
+			}
 			if widths[i] > 0 {
 				line = append(line, cell, spaces(widths[i]-widthOf(cell)+gutter))
 			}
 		}
 		last, indent := row[len(row)-1], widthOf(line...)
-		if indent+widthOf(last) > room && room-indent < leastRoom && last.text != "" {
-			write(line...)
-			line, indent = []span{spaces(gutter)}, gutter
-		}
 		for _, part := range wrapped(last.text, room-indent) {
-			write(append(line, span{part, last.style})...)
-			line = []span{spaces(indent)}
+			own, line = append(own, append(line, span{part, last.style})), []span{spaces(indent)}
 		}
+		lines = append(lines, own)
 	}
+	return lines
 }
 
-func (p *page) rows(rows [][]span) { p.table(p.row, p.room(), rows) }
+// rows writes a table inside a block.
+func (p *page) rows(rows [][]span) {
+	for _, line := range slices.Concat(aligned(p.room(), rows)...) {
+		p.row(line...)
+	}
+}
 
 // indented writes a line of a table that is no part of a block.
 func (p *page) indented(spans ...span) { p.line(append([]span{spaces(labelIndent)}, spans...)...) }
 
-// spread puts right at the right margin, or on the next line if there is no room.
-func (p *page) spread(write func(...span), room int, left []span, right span) {
-	if gap := room - widthOf(left...) - widthOf(right); gap >= 2 || right.text == "" {
-		write(append(left, spaces(gap), right)...)
+// spread writes a line of a block with right at the margin, or on the next line if there is no room.
+func (p *page) spread(left, right span) {
+	if gap := p.room() - widthOf(left, right); gap >= 2 || right.text == "" {
+		p.row(left, spaces(gap), right)
 		return
 	}
-	write(left...)
-	write(spaces(room-widthOf(right)), right)
+	p.row(left)
+	p.row(spaces(p.room()-widthOf(right)), right)
 }

@@ -1,0 +1,33 @@
+version: "2"
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - containedctx
+    - errorlint
+    - forcetypeassert
+    - gocritic
+    - misspell
+    - nilnil
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+    - usetesting
+  settings:
+    nolintlint: {require-explanation: true, require-specific: true}
+    revive:
+      rules:
+        - {name: exported, arguments: [disableStutteringCheck]}
+        - name: package-comments
+        - name: var-naming
+        - name: unused-parameter
+        - name: context-as-argument
+          arguments: [{allowTypesBefore: "*testing.T,testing.TB"}]
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports: {local-prefixes: [github.com/kubectl-driftcheck/kubectl-driftcheck]}
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

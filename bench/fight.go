@@ -1,0 +1,90 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+)
+
+var fought = []string{"manager-ping-pong Deployment/web"}
+
+// contested creates a Deployment and returns a function that plays one turn of a fight over it.
+func (b *bench) contested(ctx context.Context) (turn func(int) error, err error) {
+	o := &unstructured.Unstructured{}
+	if err := yaml.Unmarshal([]byte(strings.NewReplacer("APP_NAME", "APP_NAME", "APP", "web", "TEAM", "default").Replace(application[0].manifest)), o); err != nil {
+		return nil, err
+	}
+	return func(i int) error {
+		patch := fmt.Appendf(nil, `{"spec":{"replicas":%d}}`, 4+i%2)
+		return b.lab.Client.Patch(ctx, o, client.RawPatch(types.MergePatchType, patch), client.FieldOwner([]string{"gitops", "scaler"}[i%2]))
+	}, b.lab.Client.Create(ctx, o)
+}
+
+func (b *bench) fightAndTypes(ctx context.Context) error {
+	turn, err := b.contested(ctx)
+	for i := 0; i < 20 && err == nil; i++ {
+		err = turn(i)
+	}
+	if err != nil {
+		return err
+	}
+	// A later write to another type, as on any real cluster, keeps the replay from ending early.
+	if _, err := b.lab.Kubectl(ctx, "", "create", "configmap", "later"); err != nil {
+		return err
+	}
+	const peerName = "one bare one-second watch"
+	peer, err := b.measure(ctx, b.repeats, b.lab.Tool("kubectl"), "get", "--raw", "/apis/apps/v1/namespaces/default/deployments?watch=true&timeoutSeconds=1")
+	if err != nil {
+		return err
+	}
+	ours, err := b.check(ctx, b.repeats, fought, "flapping", "deployment/web")
+	if err != nil {
+		return err
+	}
+	row("`flapping TYPE/NAME` on a fight", ours, peerName, peer, share(ours, peer), "at most 2", ours.seconds <= 2*peer.seconds)
+
+	var definitions strings.Builder
+	for i := range 150 {
+		definitions.WriteString(definition(fmt.Sprint("Widget", i), fmt.Sprintf("group-%d.example.com", i/5)))
+	}
+	if err := b.install(ctx, definitions.String()); err != nil {
+		return err
+	}
+	if ours, err = b.check(ctx, b.repeats, fought, "scan", "-A"); err != nil {
+		return err
+	}
+	row("`scan -A`, 150 more CRDs", ours, peerName, peer, share(ours, peer), "at most 5", ours.seconds <= 5*peer.seconds)
+	return nil
+}
+
+// longWatch writes as fast as it can while the plugin looks on, once briefly and once for longer.
+func (b *bench) longWatch(ctx context.Context) error {
+	turn, err := b.contested(ctx)
+	if err != nil {
+		return err
+	}
+	writing, stop := context.WithTimeout(ctx, 5*time.Minute)
+	defer stop()
+	go func() {
+		for i := 0; writing.Err() == nil && turn(i) == nil; i++ {
+			time.Sleep(time.Millisecond)
+		}
+	}()
+	short, err := b.check(ctx, 1, fought, "flapping", "deployment/web", "--for=45s")
+	if err != nil {
+		return err
+	}
+	long, err := b.check(ctx, 1, fought, "flapping", "deployment/web", "--for=3m")
+	if err != nil {
+		return err
+	}
+	row(fmt.Sprintf("`flapping --for 3m`, %d changes", long.report.Coverage.Changes), long, fmt.Sprintf("`--for 45s`, %d changes", short.report.Coverage.Changes), short,
+		fmt.Sprintf("%.2f of the memory", long.mebibytes/short.mebibytes), "flat", long.mebibytes <= 1.2*short.mebibytes)
+	return nil
+}

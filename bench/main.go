@@ -1,0 +1,79 @@
+// Command bench builds workloads on a real control plane, times the plugin beside its peer,
+// checks that the answers are right, and prints a table. Run it with make bench.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lab"
+)
+
+// bench is one run. Each workload gets a control plane of its own.
+type bench struct {
+	plugin, dir string
+	repeats     int
+	lab         *lab.Lab
+}
+
+type workload struct {
+	name      string
+	needsLab  bool
+	benchmark func(*bench, context.Context) error
+}
+
+var workloads = []workload{
+	{"stream", false, (*bench).stream},
+	{"small", true, (*bench).smallFleet},
+	{"large", true, (*bench).largeFleet},
+	{"fight", true, (*bench).fightAndTypes},
+	{"watch", true, (*bench).longWatch},
+}
+
+func main() {
+	plugin := flag.String("plugin", "bin/kubectl-driftcheck", "the binary to measure")
+	only := flag.String("only", "", "workloads to run, of stream,small,large,fight,watch")
+	repeats := flag.Int("repeats", 3, "runs of each command; the median counts")
+	flag.Parse()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	defer stop()
+
+	fmt.Printf("%s/%s, %d cores, median of %d runs\n\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), *repeats)
+	fmt.Println("| Work | Seconds | MiB | Requests | Peer | Seconds | MiB | Ratio | Target |\n|---|---|---|---|---|---|---|---|---|")
+	for _, work := range workloads {
+		if *only != "" && !slices.Contains(strings.Split(*only, ","), work.name) {
+			continue
+		}
+		if err := work.run(ctx, *plugin, *repeats); err != nil {
+			fmt.Fprintf(os.Stderr, "bench: %s: %v\n", work.name, err)
+			stop()
+			os.Exit(1) //nolint:gocritic // stop has been called
+		}
+	}
+}
+
+func (w workload) run(ctx context.Context, plugin string, repeats int) (err error) {
+	b := &bench{repeats: repeats}
+	if b.plugin, err = filepath.Abs(plugin); err != nil {
+		return err
+	}
+	if b.dir, err = os.MkdirTemp("", "driftcheck-bench-"); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(b.dir)) }()
+	if w.needsLab {
+		if b.lab, err = lab.Start(b.dir); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, b.lab.Stop()) }()
+	}
+	return w.benchmark(b, ctx)
+}

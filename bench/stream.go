@@ -1,0 +1,117 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"text/template"
+	"time"
+)
+
+const (
+	streamObjects = 1000
+	streamFights  = 5
+)
+
+//go:embed event.json.tmpl
+var eventTemplate string
+
+// deployment is the state of one object in the stream, as event.json.tmpl reads it.
+type deployment struct {
+	Name                            string
+	Index, Revision                 int
+	Replicas, Ready, Image          int
+	Generation, Observed            int
+	AppliedAt, ScaledAt, ReportedAt string
+}
+
+// writeStream writes watch events, one to a simulated second. On five Deployments two managers swap
+// the replicas; on the others the counters in status move and, now and then, an image.
+func writeStream(path string, events int) (err error) {
+	event, err := template.New("event").Parse(strings.NewReplacer("\n", "", " ", "", "~", " ").Replace(eventTemplate) + "\n")
+	if err != nil {
+		return err
+	}
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	out, clock := bufio.NewWriter(file), 0
+	defer func() { err = errors.Join(err, out.Flush(), file.Close()) }()
+	now := func() string { return time.Date(2026, 1, 1, 0, 0, clock, 0, time.UTC).Format(time.RFC3339) }
+	write := func(d *deployment) {
+		clock++
+		d.Revision = 1000 + clock
+		err = errors.Join(err, event.Execute(out, d))
+	}
+	all, random := make([]deployment, streamObjects), rand.New(rand.NewPCG(1, 1))
+	for i := range all {
+		all[i] = deployment{Name: fmt.Sprint("app-", i), Index: i, Replicas: 4, Ready: 4, Image: 1, Generation: 1, Observed: 1, AppliedAt: now(), ReportedAt: now()}
+	}
+	for turn := 0; clock < events && err == nil; turn++ {
+		d := &all[streamFights+turn%(streamObjects-streamFights)]
+		switch {
+		case turn%21 == 0:
+			d = &all[turn/21%streamFights]
+			if d.Replicas = 9 - d.Replicas; d.Replicas == 5 {
+				d.ScaledAt = now()
+			} else {
+				d.AppliedAt, d.ScaledAt = now(), ""
+			}
+			d.Generation++
+			write(d)
+		case random.IntN(100) < 3:
+			d.Image, d.Generation, d.AppliedAt = d.Image+1, d.Generation+1, now()
+			write(d)
+		}
+		d.Observed, d.Ready, d.ReportedAt = d.Generation, 7-d.Ready, now()
+		write(d)
+	}
+	return err
+}
+
+func (b *bench) stream(ctx context.Context) error {
+	const events = 20_000
+	path := filepath.Join(b.dir, "stream.jsonl")
+	var fights []string
+	for i := range streamFights {
+		fights = append(fights, fmt.Sprint("manager-ping-pong Deployment/app-", i))
+	}
+	replay := func(events int) (run measurement, megabytes int64, err error) {
+		if err := writeStream(path, events); err != nil {
+			return run, 0, err
+		}
+		info, err := os.Stat(path)
+		if err != nil {
+			return run, 0, err
+		}
+		run, err = b.check(ctx, b.repeats, fights, "flapping", "--from", path)
+		return run, info.Size() / 1e6, err
+	}
+	short, size, err := replay(events)
+	if err != nil {
+		return err
+	}
+	jq, err := exec.LookPath("jq")
+	if err != nil {
+		return fmt.Errorf("the peer is missing: %w", err)
+	}
+	peer, err := b.measure(ctx, b.repeats, jq, "-c", ".object.spec.replicas", path)
+	if err != nil {
+		return err
+	}
+	row(fmt.Sprintf("`flapping --from`, %d MB", size), short, "`jq` picking one field", peer, faster(short, peer), "2 times faster, 150 MiB", 2*short.seconds <= peer.seconds && short.mebibytes <= 150)
+	long, size, err := replay(10 * events)
+	if err != nil {
+		return err
+	}
+	row(fmt.Sprintf("`flapping --from`, %d MB", size), long, "the row above", short, share(long, short), "at most 12 and 1.5", long.seconds <= 12*short.seconds && long.mebibytes <= 1.5*short.mebibytes)
+	return nil
+}

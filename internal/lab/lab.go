@@ -1,0 +1,131 @@
+// Package lab runs a throw-away Kubernetes control plane on loopback, for tests and benchmarks.
+// It never reads a kubeconfig other than the ones that it writes.
+package lab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+)
+
+// ErrNoAssets means that there are no server binaries to start.
+var ErrNoAssets = errors.New("KUBEBUILDER_ASSETS is not set; make test sets it to a folder with etcd, kube-apiserver and kubectl")
+
+const auditPolicy = `apiVersion: audit.k8s.io/v1
+kind: Policy
+omitStages: [RequestReceived]
+rules:
+- {level: None, users: [system:apiserver]}
+- {level: RequestResponse, verbs: [create, update, patch, delete], userGroups: [audited]}
+- {level: Metadata, userGroups: [audited, watched]}
+`
+
+// Lab is a running control plane.
+type Lab struct {
+	// Config, Client and Kubeconfig are those of an administrator.
+	Config     *rest.Config
+	Client     client.WithWatch
+	Kubeconfig string
+	// AuditLog has the requests of the groups "audited", with bodies, and "watched", without.
+	AuditLog string
+
+	dir, assets string
+	env         *envtest.Environment
+}
+
+// Start starts etcd and an API server, with their files in dir.
+func Start(dir string) (*Lab, error) {
+	l := &Lab{dir: dir, assets: os.Getenv("KUBEBUILDER_ASSETS"), AuditLog: filepath.Join(dir, "audit.log")}
+	if l.assets == "" {
+		return nil, ErrNoAssets
+	}
+	log.SetLogger(logr.Discard())
+	policy, certificates := filepath.Join(dir, "audit.yaml"), filepath.Join(dir, "certificates")
+	if err := errors.Join(os.WriteFile(policy, []byte(auditPolicy), 0o600), os.Mkdir(certificates, 0o700)); err != nil {
+		return nil, err
+	}
+	l.env = &envtest.Environment{UseExistingCluster: new(false), ControlPlaneStartTimeout: 2 * time.Minute, ControlPlaneStopTimeout: time.Minute}
+	server := l.env.ControlPlane.GetAPIServer()
+	server.CertDir = certificates // a folder of our own survives a restart
+	server.Configure().
+		Set("advertise-address", "127.0.0.1").Set("endpoint-reconciler-type", "none").Set("service-cluster-ip-range", "10.96.0.0/16").
+		Set("audit-policy-file", policy).Set("audit-log-path", l.AuditLog).
+		// Open watches would otherwise hold up a stop for a minute.
+		Set("shutdown-send-retry-after", "true")
+	var err error
+	if l.Config, err = l.env.Start(); err != nil {
+		return nil, err
+	}
+	l.Config.QPS, l.Config.WarningHandler = -1, rest.NoWarnings{}
+	if l.Client, err = client.NewWithWatch(l.Config, client.Options{}); err == nil {
+		_, l.Kubeconfig, err = l.AddUser("admin", "system:masters")
+	}
+	if err != nil {
+		return nil, errors.Join(err, l.Stop())
+	}
+	return l, nil
+}
+
+// Stop ends the servers.
+func (l *Lab) Stop() error { return l.env.Stop() }
+
+// Restart restarts the API server, which empties its history.
+func (l *Lab) Restart() error {
+	server := l.env.ControlPlane.GetAPIServer()
+	if err := server.Stop(); err != nil {
+		return err
+	}
+	return server.Start()
+}
+
+// AddUser returns a new user's configuration, and the path of a kubeconfig for it.
+func (l *Lab) AddUser(name string, groups ...string) (*rest.Config, string, error) {
+	user, err := l.env.AddUser(envtest.User{Name: name, Groups: groups}, &rest.Config{QPS: -1})
+	if err != nil {
+		return nil, "", err
+	}
+	content, err := user.KubeConfig()
+	if err != nil {
+		return nil, "", err
+	}
+	file, err := os.CreateTemp(l.dir, "kubeconfig-")
+	if err != nil {
+		return nil, "", err
+	}
+	_, err = file.Write(content)
+	return user.Config(), file.Name(), errors.Join(err, file.Close())
+}
+
+// Tool returns the path of kubectl, helm or a server.
+func (l *Lab) Tool(name string) string { return filepath.Join(l.assets, name) }
+
+// Environ is a whole environment in which a program can reach no cluster but the given one.
+func Environ(home, kubeconfig string, path ...string) []string {
+	return []string{
+		"HOME=" + home, "KUBECONFIG=" + kubeconfig,
+		"PATH=" + strings.Join(append(path, os.Getenv("KUBEBUILDER_ASSETS"), "/usr/bin", "/bin"), string(os.PathListSeparator)),
+	}
+}
+
+// Kubectl runs kubectl as the administrator and returns its output.
+func (l *Lab) Kubectl(ctx context.Context, stdin string, args ...string) (string, error) {
+	command := exec.CommandContext(ctx, l.Tool("kubectl"), args...)
+	var complaints strings.Builder
+	command.Env, command.Stdin, command.Stderr = Environ(l.dir, l.Kubeconfig), strings.NewReader(stdin), &complaints
+	out, err := command.Output()
+	if err != nil {
+		return "", fmt.Errorf("kubectl %s: %w: %s", strings.Join(args, " "), err, complaints.String())
+	}
+	return string(out), nil
+}
