@@ -39,7 +39,7 @@ func (b *bench) fightAndTypes(ctx context.Context) error {
 		return err
 	}
 	const peerName = "one bare one-second watch"
-	peer, err := b.measure(ctx, b.repeats, b.lab.Tool("kubectl"), "get", "--raw", "/apis/apps/v1/namespaces/default/deployments?watch=true&timeoutSeconds=1")
+	peer, err := b.measure(ctx, b.repeats, b.lab.Tool("kubectl"), "get", "--raw", "/apis/apps/v1/namespaces/default/deployments?watch=true&resourceVersion=0&timeoutSeconds=1")
 	if err != nil {
 		return err
 	}

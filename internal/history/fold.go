@@ -127,8 +127,12 @@ func (t *Track) record(w *write) {
 	}
 	if slices.ContainsFunc(changes, func(c fields.Change) bool { return c.Path.Under("spec", "template") }) {
 		template := func(o *object.Object) uint64 { return sum(value.Canonical(o.Get("spec.template").Raw)) }
-		t.sums = push(t.sums, template(w.before))
-		t.Templates = push(t.Templates, Template{Moment: t.now, Returned: slices.Contains(t.sums, template(w.after))})
+		if len(t.sums) == 0 {
+			t.sums = []uint64{template(w.before)}
+		}
+		entered := template(w.after)
+		t.Templates = push(t.Templates, Template{Moment: t.now, Returned: slices.Contains(t.sums, entered)})
+		t.sums = push(t.sums, entered)
 	}
 }
 

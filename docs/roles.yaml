@@ -1,0 +1,21 @@
+# Enough for every command. diff then answers with its local engine.
+# A wildcard includes Secrets: to keep them out, list the resources instead, and they become a gap.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: driftcheck-read-only
+rules:
+- apiGroups: ["*"]
+  resources: ["*"]
+  verbs: [get, list, watch]
+---
+# Lets diff confirm its findings with dry runs. Kubernetes has no permission for dry runs alone:
+# whoever holds this role can also change and create objects for real.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: driftcheck-dry-run
+rules:
+- apiGroups: ["*"]
+  resources: ["*"]
+  verbs: [get, list, watch, patch, create]
