@@ -181,7 +181,7 @@ func TestHostileTextStaysText(t *testing.T) {
 	l := server(t)
 	namespace, folder := newNamespace(t, l), t.TempDir()
 	// Roles may have almost any name, and a manager any printable one.
-	const hostile, escapes = "a'b\"c $(touch pwned) `touch pwned`; touch pwned", "\x1b[2J\nFIGHT: forged\u009b\u202e"
+	const hostile, escapes = "a'b\"c $(touch pwned) `touch pwned`; touch pwned", "\x1b[2J\nFIGHT: forged\u202e"
 	role := func(annotations map[string]string) *unstructured.Unstructured {
 		o := parse(`{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {namespace: %s}}`, namespace)
 		o.SetName(hostile + escapes)

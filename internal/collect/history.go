@@ -52,13 +52,17 @@ func (h History) Run(ctx context.Context) (Result, error) {
 	if h.Client != nil && err == nil {
 		out.add(&object.Observation{Context: h.Context, At: h.Client.Now().Truncate(time.Second)})
 	}
-	if errors.Is(err, ErrInterrupted) {
+	interrupted := errors.Is(err, ErrInterrupted)
+	if interrupted {
 		out.gap("the rest", "interrupted", false)
-		out.fail(err)
 	} else if err != nil {
 		return Result{}, err
 	}
 	result := out.result()
+	// What was found stands, but finding nothing proves nothing.
+	if interrupted && !result.Report.Has(report.Warning) {
+		result.Failures = append(result.Failures, err)
+	}
 	if h.Client != nil {
 		result.Report.Coverage.Requests = h.Client.Requests()
 	}

@@ -109,6 +109,9 @@ func (s *survey) sweep(ctx context.Context, types []cluster.Type, targets []clus
 		if !t.Preferred || !t.Watchable || t.Kind == "Event" && object.IsBuiltIn(t.Group) || !t.Namespaced && !clusterWide {
 			continue
 		}
+		if slices.ContainsFunc(targets, func(q cluster.Query) bool { return q.Type.GroupKind() == t.GroupKind() && q.Name == "" }) {
+			continue
+		}
 		if len(targets) > 0 {
 			query := cluster.Query{Type: t, Namespace: s.Namespace, MetadataOnly: true}
 			if clusterWide {

@@ -177,9 +177,10 @@ func withDefaults(t schema.Type, text, live string) string {
 	parent := gjson.Parse(text)
 	for _, member := range value.Members(live) {
 		inner := value.Field(text, member.Name)
-		// Go types cannot leave out an int-or-string, so an unset targetPort reads 0.
-		if inner == "" || inner == "null" || inner == "0" && member.Name == "targetPort" {
-			if fill := defaults[t.Name()][member.Name]; fill != nil {
+		fill := defaults[t.Name()][member.Name]
+		// Go types cannot tell an unset string or int-or-string from an empty one.
+		if inner == "" || inner == "null" || fill != nil && (inner == `""` || inner == "0" && member.Name == "targetPort") {
+			if fill != nil {
 				inner = fill(parent, member.JSON)
 			} else if declared := t.Default(member.Name); declared != "" && (t.Name() == "" || !value.IsEmpty(declared)) {
 				inner = declared

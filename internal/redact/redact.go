@@ -69,7 +69,7 @@ func (r *Redactor) secret(text string) string {
 	}
 	for i, member := range members {
 		if member.Name == "metadata" {
-			members[i].JSON = r.metadata(member.JSON, hidden)
+			members[i].JSON = r.metadata(member.JSON, hidden, value.Find(members, "type") == "" && len(hidden) == 0)
 		}
 	}
 	return value.Map(members)
@@ -77,13 +77,14 @@ func (r *Redactor) secret(text string) string {
 
 func isPublic(names []string, member value.Member) bool { return slices.Contains(names, member.Name) }
 
-func (r *Redactor) metadata(text string, hidden []string) string {
+// metadata hides every annotation if blind is set: without the values, a copy of one cannot be told.
+func (r *Redactor) metadata(text string, hidden []string, blind bool) string {
 	members := value.Members(text)
 	for i, member := range members {
 		if member.Name == "annotations" && value.IsMap(member.JSON) {
 			annotations := value.Members(member.JSON)
 			for j, annotation := range annotations {
-				annotations[j].JSON = r.annotation(annotation, hidden)
+				annotations[j].JSON = r.annotation(annotation, hidden, blind)
 			}
 			members[i].JSON = value.Map(annotations)
 		} else if !isPublic(publicMetadata, member) {
@@ -93,13 +94,13 @@ func (r *Redactor) metadata(text string, hidden []string) string {
 	return value.Map(members)
 }
 
-func (r *Redactor) annotation(annotation value.Member, hidden []string) string {
+func (r *Redactor) annotation(annotation value.Member, hidden []string, blind bool) string {
 	text := strings.TrimSpace(value.Text(annotation.JSON))
 	if annotation.Name == object.LastApplied && value.IsMap(text) && gjson.Valid(text) {
 		return value.Quote(r.secret(string(pretty.Ugly([]byte(text)))))
 	}
 	embeds := func(secret string) bool { return len(secret) >= minEmbeddedLength && strings.Contains(text, secret) }
-	if copies.MatchString(annotation.Name) || strings.Contains(strings.ToLower(text), `data"`) || slices.ContainsFunc(hidden, embeds) {
+	if blind || copies.MatchString(annotation.Name) || strings.Contains(strings.ToLower(text), `data"`) || slices.ContainsFunc(hidden, embeds) {
 		return value.Quote(r.standInFor(text))
 	}
 	return annotation.JSON
@@ -132,7 +133,7 @@ func (r *Redactor) hide(text string, encoded bool, hidden *[]string) string {
 		}
 		content = string(decoded)
 	}
-	*hidden = append(*hidden, content, base64.RawStdEncoding.EncodeToString([]byte(content)))
+	*hidden = append(*hidden, strings.TrimSpace(content), base64.RawStdEncoding.EncodeToString([]byte(content)))
 	return value.Quote(r.standInFor(content))
 }
 

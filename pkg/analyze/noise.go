@@ -88,6 +88,14 @@ var healthyNoise = []func(change) bool{
 	},
 }
 
+// sharedByDesign reports whether writers take turns on a field as a protocol, each doing its part:
+// admission charges a quota or a disruption budget and its controller settles it; a user asks
+// Argo CD for a sync or a refresh, and its controller takes the request away.
+func sharedByDesign(o *object.Object, path fields.Path) bool {
+	return o.Is("", "ResourceQuota") && path.Under("status", "used") || o.Is("policy", "PodDisruptionBudget") && path.Under("status") ||
+		o.Is("argoproj.io", "Application") && (path.Under("operation") || path.Is("metadata", "annotations", "argocd.argoproj.io/refresh"))
+}
+
 var pollingGroups = []string{
 	"argoproj.io", "toolkit.fluxcd.io", "external-secrets.io", "keda.sh", "autoscaling.k8s.io", "longhorn.io", "cilium.io",
 	"karpenter.sh", "velero.io", "apiserver.openshift.io", "configsync.gke.io",

@@ -34,7 +34,7 @@ var unnamed = &history.Writer{User: "an unnamed writer"}
 func checkPingPong(w *world, track *history.Track) (found []*finding) {
 	for _, series := range track.Series() {
 		sides := fightSides(series)
-		if sides == nil || mirrorsOthers(track, series.Path) {
+		if sides == nil || sharedByDesign(track.Last, series.Path) || mirrorsOthers(track, series.Path) {
 			continue
 		}
 		f := findingOn(track, managerPingPong, report.Error, series.Path)

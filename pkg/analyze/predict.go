@@ -42,7 +42,7 @@ func (c *comparison) toolRemovals(dropped []fields.Path) []fields.Path {
 	if c.applier.Method != merge.ServerSide {
 		// Deleting a key from stringData reaches nothing: the value lives in data.
 		return filter(dropped, func(path fields.Path) bool {
-			return previous == nil || !redact.IsSecret(c.live) || fields.Of("stringData", path.Last().Name).In(previous.JSON) == ""
+			return previous == nil || !redact.IsSecret(c.live) || !path.Under("data") || fields.Of("stringData", path.Last().Name).In(previous.JSON) == ""
 		})
 	}
 	absorbed := filter(c.live.Entries, c.applier.Absorbs)

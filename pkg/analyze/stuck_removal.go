@@ -54,7 +54,7 @@ func (c *comparison) stuck(path fields.Path) *finding {
 	switch name := path.Last().Name; {
 	case name == "serviceAccountName" && value.Equal(stays, path.In(c.live.JSON)):
 		remove, why = append(remove, path.Parent().Child("serviceAccount")), "The server restores it from serviceAccount, its deprecated alias."
-	case len(holders) == 0 && redact.IsSecret(c.live) && path.Under("data"), c.applier.Method == merge.ClientSide && redact.IsSecret(c.live):
+	case redact.IsSecret(c.live) && path.Under("data") && (len(holders) == 0 || c.applier.Method == merge.ClientSide):
 		why, holders = "It was applied as stringData but is stored in data, where no apply reaches it.", nil
 	case len(holders) == 0, value.Equal(stays, path.In(merge.Without(c.t, c.after, c.live, remove).JSON)):
 		// It is back at its default, which is all that removing it could do.

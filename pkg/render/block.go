@@ -20,13 +20,18 @@ const (
 func (v *view) block(i *incident) {
 	f := i.first()
 	title := []span{{strings.ToUpper(string(f.Severity)), severityStyle(f.Severity)}, text("  " + f.Rule + "  "), bold(f.Object.String())}
+	var rest []span
 	if f.Object.Namespace != "" {
-		title = append(title, text(" in "+f.Object.Namespace))
+		rest = append(rest, text(" in "+f.Object.Namespace))
 	}
 	if !slices.ContainsFunc(i.findings, func(f report.Finding) bool { return f.Certainty != report.Inferred }) {
-		title = append(title, faint("  (inferred)"))
+		rest = append(rest, faint("  (inferred)"))
 	}
-	v.line(title...)
+	if widthOf(title...)+widthOf(rest...) > v.width && rest != nil {
+		v.line(title...)
+		title = []span{spaces(textIndent - 1)}
+	}
+	v.line(append(title, rest...)...)
 	if isManifest(f) {
 		v.manifestFindings(i.findings)
 	} else {

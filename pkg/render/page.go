@@ -118,7 +118,12 @@ func aligned(room int, rows [][]span) (lines [][][]span) {
 			}
 		}
 		last, indent := row[len(row)-1], widthOf(line...)
-		for _, part := range wrapped(last.text, room-indent) {
+		parts := wrapped(last.text, room-indent)
+		if slices.ContainsFunc(parts, func(part string) bool { return part != "" && indent+widthOf(text(part)) > room }) && indent > gutter {
+			own, line, indent = append(own, line), []span{spaces(gutter)}, gutter
+			parts = wrapped(last.text, room-indent)
+		}
+		for _, part := range parts {
 			own, line = append(own, append(line, span{part, last.style})), []span{spaces(indent)}
 		}
 		lines = append(lines, own)

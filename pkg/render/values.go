@@ -31,7 +31,7 @@ func shortenedOne(raw json.RawMessage, width int) string {
 
 // shortened cuts two values so that the place where they first differ stays in view.
 func shortened(a, b json.RawMessage, width int) (string, string) {
-	width = max(width, 16)
+	width = max(width, 24)
 	first, second := []rune(display(a)), []rune(display(b))
 	common := 0
 	for common < min(len(first), len(second)) && first[common] == second[common] {
