@@ -75,10 +75,6 @@ func Without(t schema.Type, merged, live *object.Object, paths []fields.Path) *o
 	for _, path := range paths {
 		text = path.Set(text, "")
 	}
-	if Edit(merged, text).Get("spec.strategy.type").Str == "Recreate" && merged.Is("apps", "Deployment") {
-		// A strategic merge patch retains only the keys that the manifest has here.
-		text = fields.Of("spec", "strategy", "rollingUpdate").Set(text, "")
-	}
 	return Stored(t, Edit(merged, text), live)
 }
 

@@ -1,6 +1,8 @@
 package merge
 
 import (
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -189,6 +191,23 @@ func withDefaults(t schema.Type, text, live string) string {
 		below, _ := t.Down(fields.Element{Name: member.Name})
 		if inner = withDefaults(below, inner, member.JSON); inner != "" {
 			text = value.With(text, member.Name, inner)
+		}
+	}
+	return withNewDefaults(t, text, live)
+}
+
+// withNewDefaults fills in what live lacks only because it did not apply there, such as
+// rollingUpdate once the strategy is no longer Recreate.
+func withNewDefaults(t schema.Type, text, live string) string {
+	parent := gjson.Parse(text)
+	for _, name := range slices.Sorted(maps.Keys(defaults[t.Name()])) {
+		fill := defaults[t.Name()][name]
+		if value.Field(text, name) != "" || live != "" && fill(gjson.Parse(live), "") != "" {
+			continue
+		}
+		below, _ := t.Down(fields.Element{Name: name})
+		if inner := fill(parent, ""); inner != "" {
+			text = value.With(text, name, withDefaults(below, inner, ""))
 		}
 	}
 	return text

@@ -69,7 +69,7 @@ func (r *Redactor) secret(text string) string {
 	}
 	for i, member := range members {
 		if member.Name == "metadata" {
-			members[i].JSON = r.metadata(member.JSON, hidden, value.Find(members, "type") == "" && len(hidden) == 0)
+			members[i].JSON = r.metadata(member.JSON, hidden, len(hidden) == 0 && value.Find(members, "type") == "" && value.Field(member.JSON, "uid") != "")
 		}
 	}
 	return value.Map(members)
@@ -77,7 +77,8 @@ func (r *Redactor) secret(text string) string {
 
 func isPublic(names []string, member value.Member) bool { return slices.Contains(names, member.Name) }
 
-// metadata hides every annotation if blind is set: without the values, a copy of one cannot be told.
+// metadata hides every annotation of a stored Secret that came without its content (blind), since a
+// copy of a value could not be told there.
 func (r *Redactor) metadata(text string, hidden []string, blind bool) string {
 	members := value.Members(text)
 	for i, member := range members {
@@ -100,7 +101,8 @@ func (r *Redactor) annotation(annotation value.Member, hidden []string, blind bo
 		return value.Quote(r.secret(string(pretty.Ugly([]byte(text)))))
 	}
 	embeds := func(secret string) bool { return len(secret) >= minEmbeddedLength && strings.Contains(text, secret) }
-	if blind || copies.MatchString(annotation.Name) || strings.Contains(strings.ToLower(text), `data"`) || slices.ContainsFunc(hidden, embeds) {
+	known := len(text) >= minEmbeddedLength && r.numbers[sha256.Sum256([]byte(text))] != 0
+	if blind || known || copies.MatchString(annotation.Name) || strings.Contains(strings.ToLower(text), `data"`) || slices.ContainsFunc(hidden, embeds) {
 		return value.Quote(r.standInFor(text))
 	}
 	return annotation.JSON

@@ -124,8 +124,8 @@ type comparison struct {
 	redactor redact.Redactor
 	t        schema.Type
 
-	// sendable is the manifest with its real Secret values, for the server only.
-	sendable *object.Object
+	// sendable and unredacted are manifest and live object with real Secret values, for the server only.
+	sendable, unredacted *object.Object
 	// desired and live have stand-ins. desired lacks the parts that miss the schema.
 	desired, live *object.Object
 	// after is what an apply would store, and confirmed says whether a server said so.
@@ -148,7 +148,7 @@ func (c *comparison) check(manifest, live *object.Object) error {
 		return nil
 	}
 	c.t = c.options.Schemas.catalog.TypeOf(manifest.GroupVersionKind(), live)
-	c.live = c.redactor.Object(live)
+	c.unredacted, c.live = live, c.redactor.Object(live)
 	sound := c.checkSchema()
 
 	dropped := c.applier.Dropped(c.t, c.desired, c.live)

@@ -36,8 +36,10 @@ func (c *comparison) checkChanges(changes []fields.Change, dropped []fields.Path
 		case c.isSettled(path):
 		case path.In(c.desired.JSON) != "" || c.t.AtomicAround(path, c.desired.JSON) != nil:
 			c.drift(change)
-		case slices.ContainsFunc(dropped, path.Overlaps) || converted && change.To == "":
+		case change.From != "" && slices.ContainsFunc(dropped, path.Overlaps) || converted && change.To == "":
 			c.pendingRemoval(change)
+		case change.To == "" && c.isSweptAway(path):
+			c.pendingRemoval(change).Message = fmt.Sprintf("client-side apply replaces the value around %s as a whole, and so would remove it", path)
 		case path.In(wanted) != "" || path.Parent().In(c.desired.JSON) == "null":
 			c.drift(change)
 		default:
@@ -53,6 +55,13 @@ func (c *comparison) checkChanges(changes []fields.Change, dropped []fields.Path
 		f.CausedBy = cause
 		f.note(fmt.Sprintf("The manifest does not set %s: the server or a webhook changes it in the course of the apply.", f.Path))
 	}
+}
+
+// isSweptAway reports whether client-side apply takes another writer's field along with a map that
+// the manifest dropped, or with a custom resource's list, which it always replaces.
+func (c *comparison) isSweptAway(path fields.Path) bool {
+	return c.applier.Method == merge.ClientSide && len(c.holders(path)) > 0 &&
+		(!object.IsBuiltIn(c.live.Group()) || path.FirstMissing(c.desired.JSON).In(merge.LastApplied(c.live).JSON) != "")
 }
 
 func (c *comparison) drift(change fields.Change) *finding {

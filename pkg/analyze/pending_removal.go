@@ -22,7 +22,7 @@ var pendingRemovalRule = Rule{
 	Cure: "Apply, or put the field back. In an operator, compare with analyze.Diff.",
 }
 
-func (c *comparison) pendingRemoval(change fields.Change) {
+func (c *comparison) pendingRemoval(change fields.Change) *finding {
 	f := c.add(pendingRemoval, report.Warning, change.Path)
 	owners, _ := fields.Owners(c.live.Entries, change.Path)
 	f.blameEntries(owners)
@@ -48,4 +48,5 @@ func (c *comparison) pendingRemoval(change fields.Change) {
 		advice += " If it sees no change, it only checks that desired is a subset of live, which misses every removal."
 	}
 	f.advise(advice)
+	return f
 }

@@ -52,7 +52,15 @@ func (c *comparison) findPhantoms(path fields.Path, written, live string, change
 	if value.Equal(written, live) || slices.ContainsFunc(changes, within) || path.Last().Name == "creationTimestamp" || path.Is("metadata", "namespace") {
 		return
 	}
-	atomic := c.t.At(path).IsAtomic(written)
+	// Client-side apply merges into any map.
+	atomic := c.t.At(path).IsAtomic(written) && (c.applier.Method != merge.ClientSide || !value.IsMap(written))
+	if live == "" && path.Last().Kind == fields.ByKey && c.applier.Method == merge.ClientSide && len(path.Last().Keys) > 1 && !c.isSettled(path) {
+		f := c.add(phantomDiff, report.Warning, path)
+		f.Message = fmt.Sprintf("client-side apply never adds %s, as it tells these items apart by one key only", f.Path)
+		f.Evidence.Values = []report.Difference{{Path: f.Path, Manifest: raw(value.Canonical(written))}}
+		f.advise("Apply server-side, which goes by all keys.")
+		return
+	}
 	switch {
 	case value.IsMap(written) && !atomic && (written != "{}" || live != ""):
 		for _, member := range value.Members(written) {

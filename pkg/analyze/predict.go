@@ -27,6 +27,11 @@ var (
 )
 
 func (c *comparison) mergeLocally(dropped []fields.Path) (*object.Object, error) {
+	if c.applier.Method == merge.ClientSide {
+		if threeWay, ok := merge.ClientSideApply(c.t, c.desired, c.live); ok {
+			return threeWay.After, nil
+		}
+	}
 	after, err := merge.Apply(c.t, c.desired, c.live, c.applier.Manager)
 	if err != nil && redact.IsSecret(c.live) {
 		return nil, errors.New("the Secret does not fit its schema")
@@ -38,12 +43,8 @@ func (c *comparison) mergeLocally(dropped []fields.Path) (*object.Object, error)
 
 // toolRemovals returns what the applier's tool removes although a server-side apply would keep it.
 func (c *comparison) toolRemovals(dropped []fields.Path) []fields.Path {
-	previous := merge.LastApplied(c.live)
 	if c.applier.Method != merge.ServerSide {
-		// Deleting a key from stringData reaches nothing: the value lives in data.
-		return filter(dropped, func(path fields.Path) bool {
-			return previous == nil || !redact.IsSecret(c.live) || !path.Under("data") || fields.Of("stringData", path.Last().Name).In(previous.JSON) == ""
-		})
+		return dropped
 	}
 	absorbed := filter(c.live.Entries, c.applier.Absorbs)
 	if len(absorbed) == 0 && (c.applier.Manager != "kubectl" || len(c.applier.Entries) > 0) {
@@ -56,7 +57,7 @@ func (c *comparison) toolRemovals(dropped []fields.Path) []fields.Path {
 }
 
 func (c *comparison) withToolRemovals(after *object.Object, dropped []fields.Path) *object.Object {
-	if removals := c.toolRemovals(dropped); len(removals) > 0 || c.applier.Method == merge.ClientSide {
+	if removals := c.toolRemovals(dropped); len(removals) > 0 {
 		return merge.Without(c.t, after, c.live, removals)
 	}
 	return after
@@ -79,14 +80,23 @@ func (c *comparison) askServer(dropped []fields.Path) (refusal error) {
 	return nil
 }
 
-func (c *comparison) dryRun(dropped []fields.Path) (*object.Object, error) {
-	patchType, body := types.ApplyPatchType, c.sendable.JSON
-	if c.live != nil && c.applier.Method != merge.ServerSide && !redact.IsSecret(c.live) && (len(dropped) > 0 || c.desired.Get("spec.strategy.type").Str == "Recreate") {
-		// An apply would keep what these tools remove, and might be refused for that alone:
-		// a probe with its old and its new handler, say. So the server gets the whole outcome.
-		patchType, body = types.MergePatchType, merge.Patch(c.live.JSON, c.after.JSON)
+// request returns what to dry-run. For the tools that do not apply server-side, an apply would keep
+// what they remove, and might be refused for that alone: a probe with its old and its new handler, say.
+func (c *comparison) request(dropped []fields.Path) (types.PatchType, []byte) {
+	if c.applier.Method == merge.ClientSide {
+		if threeWay, ok := merge.ClientSideApply(c.t, c.sendable, c.unredacted); ok {
+			return threeWay.Type, threeWay.Patch
+		}
 	}
-	answer, err := c.options.DryRun(patchType, []byte(body), c.applier.Manager)
+	if c.applier.Method == merge.Update && len(dropped) > 0 && !redact.IsSecret(c.live) {
+		return types.MergePatchType, []byte(merge.Patch(c.live.JSON, c.after.JSON))
+	}
+	return types.ApplyPatchType, []byte(c.sendable.JSON)
+}
+
+func (c *comparison) dryRun(dropped []fields.Path) (*object.Object, error) {
+	patchType, body := c.request(dropped)
+	answer, err := c.options.DryRun(patchType, body, c.applier.Manager)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,54 @@
+package merge
+
+import (
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/fields"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/schema"
+)
+
+// ThreeWay is the patch that kubectl apply would send, made by the libraries that kubectl uses.
+// It differs from a server-side apply in more than removals: it merges atomic maps, replaces a
+// custom resource's lists, and deletes a dropped map along with what others put there.
+type ThreeWay struct {
+	Type  types.PatchType
+	Patch []byte
+	// After is what the patch would store.
+	After *object.Object
+}
+
+// ClientSideApply returns false if the libraries cannot handle the object.
+func ClientSideApply(t schema.Type, desired, live *object.Object) (ThreeWay, bool) {
+	previous := LastApplied(live)
+	if previous == nil {
+		return ThreeWay{}, false
+	}
+	original, _ := t.Check(Desired(previous, desired.Namespace, desired.Get("status").Exists()).JSON, live.JSON)
+	current, _ := t.Check(live.JSON, live.JSON)
+	// The annotation is always in kubectl's manifest, which keeps it from deleting all annotations.
+	modified := lastAppliedPath.Set(desired.JSON, lastAppliedPath.In(live.JSON))
+	if annotations := fields.Of("metadata", "annotations"); annotations.In(original) == "" {
+		original = annotations.Set(original, "{}")
+	}
+	result, patched := ThreeWay{Type: types.MergePatchType}, []byte(nil)
+	typed, err := scheme.Scheme.New(live.GroupVersionKind())
+	if err == nil {
+		result.Type = types.StrategicMergePatchType
+		keys, _ := strategicpatch.NewPatchMetaFromStruct(typed) // the scheme has only structs
+		if result.Patch, err = strategicpatch.CreateThreeWayMergePatch([]byte(original), []byte(modified), []byte(current), keys, true); err == nil {
+			patched, err = strategicpatch.StrategicMergePatch([]byte(current), result.Patch, typed)
+		}
+	} else if result.Patch, err = jsonmergepatch.CreateThreeWayJSONMergePatch([]byte(original), []byte(modified), []byte(current)); err == nil {
+		patched, err = jsonpatch.MergePatch([]byte(current), result.Patch)
+	}
+	if err != nil {
+		return ThreeWay{}, false
+	}
+	result.After = Stored(t, Edit(live, string(patched)), live)
+	return result, true
+}
