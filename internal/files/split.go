@@ -58,7 +58,7 @@ func (s *splitter) run() {
 	s.line = 1
 	for !s.stopped && s.skipBlankLines() {
 		for _, prefix := range []string{"\xef\xbb\xbf", "^C"} {
-			if bytes.HasPrefix(s.buf[s.pos:], []byte(prefix)) {
+			if s.has(0) && s.buf[s.pos] == prefix[0] && s.has(len(prefix)-1) && bytes.HasPrefix(s.buf[s.pos:], []byte(prefix)) {
 				s.pos += len(prefix)
 			}
 		}
@@ -230,7 +230,7 @@ func (s *splitter) fail(err error, line int) {
 // sendItem sends one item of a long list, unless it has to wait for the list's kind.
 func (s *splitter) sendItem(item chunk, list listType, typed bool) {
 	item.inList, item.list = true, list
-	if typed || list.kind != "" && list.apiVersion != "" {
+	if len(s.untyped) == 0 && (typed || list.kind != "" && list.apiVersion != "") {
 		s.send(item)
 		return
 	}

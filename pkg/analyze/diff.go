@@ -167,7 +167,7 @@ func (c *comparison) check(manifest, live *object.Object) error {
 		c.predictRefusal(changes)
 	}
 	c.checkPhantoms(changes)
-	c.checkChanges(changes, dropped)
+	c.checkChanges(changes, slices.Concat(dropped, c.toolRemovals(dropped)))
 	c.checkStuck(dropped)
 	return nil
 }

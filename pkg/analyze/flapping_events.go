@@ -126,7 +126,7 @@ func (w *world) waitingDependents(found []*finding) (dependents []*finding) {
 	loops := indexLoops(filter(found, func(f *finding) bool { return f.Severity != report.Info }))
 	flapping := map[*history.Track]bool{}
 	for _, f := range found {
-		flapping[f.track] = flapping[f.track] || f.Rule == conditionFlapping
+		flapping[f.track] = flapping[f.track] || f.Rule == conditionFlapping || len(f.Evidence.Events) > 0
 	}
 	for _, track := range w.tracks {
 		for _, reason := range track.Reasons() {

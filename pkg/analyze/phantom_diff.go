@@ -49,7 +49,9 @@ func (c *comparison) checkPhantoms(changes []fields.Change) {
 
 func (c *comparison) findPhantoms(path fields.Path, written, live string, changes []fields.Change) {
 	within := func(change fields.Change) bool { return path.Within(change.Path) }
-	if value.Equal(written, live) || slices.ContainsFunc(changes, within) || path.Last().Name == "creationTimestamp" || path.Is("metadata", "namespace") {
+	// Go types write these two by themselves.
+	unmeant := path.Last().Name == "creationTimestamp" || path.Last().Name == "targetPort" && written == "0"
+	if unmeant || value.Equal(written, live) || slices.ContainsFunc(changes, within) || path.Is("metadata", "namespace") {
 		return
 	}
 	// Client-side apply merges into any map.

@@ -1,0 +1,66 @@
+# The Kubernetes release that tests and benchmarks run against.
+KUBERNETES_VERSION ?= 1.34.3
+VERSION ?= $(shell git describe --tags --match 'v[0-9]*' 2>/dev/null || echo v0.0.0-dev)
+FUZZTIME ?= 10m
+
+PLUGIN := bin/kubectl-driftcheck
+PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+KREW := sigs.k8s.io/krew/cmd
+KREW_VERSION := v0.4.3
+WITH_SERVER := KUBEBUILDER_ASSETS="$$(hack/test-assets $(KUBERNETES_VERSION))"
+
+.PHONY: build demo test lint golden docs oracle fuzz bench krew-install dist clean
+
+build:
+	go build -o $(PLUGIN) ./cmd/kubectl-driftcheck
+
+demo: build
+	$(PLUGIN) flapping --from examples/gitops-vs-autoscaler.jsonl --fail-on never
+
+test:
+	@export $(WITH_SERVER); \
+	if [ -z "$$KUBEBUILDER_ASSETS" ]; then \
+	  missing='!!! No etcd and kube-apiserver could be had: every test against a real server is SKIPPED. !!!'; \
+	  echo "$$missing" >&2; [ -z "$$DRIFTCHECK_REQUIRE_SERVER" ] || exit 1; \
+	  trap 'echo "$$missing" >&2' EXIT; \
+	fi; \
+	go test -count=1 -parallel=6 -timeout=30m ./...
+
+lint:
+	go vet ./...
+	@unformatted=$$(gofmt -l .); [ -z "$$unformatted" ] || { echo "not formatted: $$unformatted" >&2; exit 1; }
+	go mod tidy -diff
+	hack/tool golangci-lint run ./...
+	hack/tool actionlint .github/workflows/*.yaml
+
+# Rewrites the expected human output. Read the diff before you commit it.
+golden:
+	$(WITH_SERVER) go test ./test -run 'TestRecorded|TestOffline|TestLive' -update
+
+docs: build
+	$(PLUGIN) explain -o markdown > docs/rules.md
+
+oracle:
+	$(WITH_SERVER) go test ./test -v -timeout=1h -run 'TestServerIsTheOracle|TestAttribution' -rapid.checks=3000 -rapid.seed=7
+
+fuzz:
+	go test ./internal/files -run '^$$' -fuzz '^FuzzRead$$' -fuzztime $(FUZZTIME)
+	go test ./internal/files -run '^$$' -fuzz '^FuzzReadManifests$$' -fuzztime $(FUZZTIME)
+	go test ./internal/fields -run '^$$' -fuzz '^FuzzParse$$' -fuzztime $(FUZZTIME)
+
+bench: build
+	$(WITH_SERVER) go run ./bench -plugin $(PLUGIN) $(BENCHFLAGS)
+
+krew-install:
+	go run ./hack/dist -version $(VERSION) -out dist/local $$(go env GOOS)/$$(go env GOARCH)
+	@if command -v kubectl-krew >/dev/null; then krew=kubectl-krew; else krew='go run $(KREW)/krew@$(KREW_VERSION)'; fi; \
+	export KREW_NO_UPGRADE_CHECK=1; \
+	if $$krew list 2>/dev/null | grep -qw driftcheck; then $$krew uninstall driftcheck; fi; \
+	$$krew install --manifest=dist/local/driftcheck.yaml --archive="$$(ls dist/local/kubectl-driftcheck_*)"
+
+dist:
+	go run ./hack/dist -version $(VERSION) -out dist/release $(PLATFORMS)
+	go run $(KREW)/validate-krew-manifest@$(KREW_VERSION) -manifest dist/release/driftcheck.yaml -skip-install
+
+clean:
+	rm -rf bin dist

@@ -1,0 +1,69 @@
+// Package operator is a small reconciler that writes only when analyze.Diff says so. Its test
+// asks an analyze.Analyzer whether it settles.
+package operator
+
+import (
+	"context"
+	"encoding/json"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/analyze"
+)
+
+const fieldManager = "shop-operator"
+
+// Reconciler keeps a Deployment for each ConfigMap, with one container for each of its keys.
+type Reconciler struct {
+	Client client.Client
+	// Order lists the keys. Anything but a stable order makes the Deployment roll for ever.
+	Order func(map[string]string) []string
+}
+
+// Reconcile applies the Deployment if that would change it.
+func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	var images corev1.ConfigMap
+	if err := r.Client.Get(ctx, request.NamespacedName, &images); err != nil {
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
+	desired, live := r.deployment(&images), &appsv1.Deployment{}
+	if err := r.Client.Get(ctx, request.NamespacedName, live); apierrors.IsNotFound(err) {
+		live = nil
+	} else if err != nil {
+		return reconcile.Result{}, err
+	}
+	result, err := analyze.Diff(desired, live, analyze.DiffOptions{FieldManager: fieldManager})
+	if err != nil || !result.UpdateNeeded {
+		return reconcile.Result{}, err
+	}
+	patch, err := json.Marshal(desired)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	return reconcile.Result{}, r.Client.Patch(ctx, desired, client.RawPatch(types.ApplyPatchType, patch), client.FieldOwner(fieldManager), client.ForceOwnership)
+}
+
+func (r *Reconciler) deployment(images *corev1.ConfigMap) *appsv1.Deployment {
+	labels := map[string]string{"app": images.Name}
+	deployment := &appsv1.Deployment{
+		TypeMeta: metav1.TypeMeta{APIVersion: "apps/v1", Kind: "Deployment"},
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: images.Namespace, Name: images.Name,
+			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(images, corev1.SchemeGroupVersion.WithKind("ConfigMap"))},
+		},
+		Spec: appsv1.DeploymentSpec{
+			Selector: &metav1.LabelSelector{MatchLabels: labels},
+			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}},
+		},
+	}
+	for _, name := range r.Order(images.Data) {
+		deployment.Spec.Template.Spec.Containers = append(deployment.Spec.Template.Spec.Containers, corev1.Container{Name: name, Image: images.Data[name]})
+	}
+	return deployment
+}

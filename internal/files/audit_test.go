@@ -1,0 +1,70 @@
+package files
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/value"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
+)
+
+var (
+	plainEvent = `{"kind":"Event","apiVersion":"audit.k8s.io/v1","auditID":"id","stage":"ResponseComplete","verb":"patch",` +
+		`"requestURI":"/api/v1/configmaps/c7?fieldManager=tuner","user":{"username":"ci"},"userAgent":"agent/1",` +
+		`"objectRef":{"resource":"configmaps","name":"c7","apiVersion":"v1"},"responseStatus":{"code":200},` +
+		`"responseObject":` + objectJSON(7) + `,"stageTimestamp":"2026-01-05T10:00:00Z"}`
+	googleEvent = `{"insertId":"id","timestamp":"2026-01-05T10:00:00Z","protoPayload":{"methodName":"io.k8s.core.v1.configmaps.patch",` +
+		`"resourceName":"core/v1/namespaces/shop/configmaps/c7","authenticationInfo":{"principalEmail":"ci"},"status":{"code":0},` +
+		`"requestMetadata":{"callerSuppliedUserAgent":"tuner/1"},"response":{"@type":"core.k8s.io/v1.ConfigMap",` + objectJSON(7)[1:] + `}}`
+
+	auditExports = map[string]string{
+		"plain":         plainEvent,
+		"EventList":     `{"kind":"EventList","apiVersion":"audit.k8s.io/v1","items":[{` + plainEvent[strings.Index(plainEvent, `"auditID"`):] + `]}`,
+		"GKE":           "[" + googleEvent + "]",
+		"EKS events":    `{"events":[{"message":"I0105 starting"},{"timestamp":1,"message":` + value.Quote(plainEvent) + `}]}`,
+		"EKS logEvents": `{"messageType":"DATA_MESSAGE","logEvents":[{"message":` + value.Quote(plainEvent) + `}]}`,
+		"EKS in S3":     "2026-01-05T10:00:00.000Z " + plainEvent,
+		"AKS":           `{"category":"kube-audit","properties":{"log":` + value.Quote(plainEvent) + `}}`,
+		"AKS records":   `{"records":[{"category":"kube-audit","properties":{"log":` + value.Quote(plainEvent+"\n") + `}}]}`,
+	}
+)
+
+func writesIn(t *testing.T, text string) (writes []object.Write) {
+	Read(t.Context(), []string{Stdin}, strings.NewReader(text), func(seen *object.Observation) {
+		if seen.At.IsZero() || seen.Object != nil && seen.Object.Get("@type").Exists() {
+			t.Errorf("no time, or the export's own member: %+v", seen)
+		}
+		writes = append(writes, *seen.Write)
+	})
+	return writes
+}
+
+func TestAuditExports(t *testing.T) {
+	for name, text := range auditExports {
+		want := []object.Write{{
+			ID: "id", Verb: "patch", User: "ci", Manager: "tuner", Stored: 7, MayBeDryRun: name == "GKE",
+			Target: report.ObjectRef{APIVersion: "v1", Kind: "ConfigMap", Name: "c7"},
+		}}
+		if diff := cmp.Diff(want, writesIn(t, text)); diff != "" {
+			t.Errorf("%s:\n%s", name, diff)
+		}
+	}
+}
+
+func TestOnlyStoredWritesCount(t *testing.T) {
+	for name, text := range map[string]string{
+		"dry run":        strings.Replace(plainEvent, "?", "?dryRun=All&", 1),
+		"conflict":       strings.Replace(plainEvent, `"code":200`, `"code":409`, 1),
+		"read":           strings.Replace(plainEvent, `"patch"`, `"get"`, 1),
+		"earlier stage":  strings.Replace(plainEvent, "ResponseComplete", "RequestReceived", 1),
+		"token request":  strings.Replace(plainEvent, `"name":"c7",`, `"name":"c7","subresource":"token",`, 1),
+		"refused on GKE": strings.Replace(googleEvent, `"code":0`, `"code":10`, 1),
+	} {
+		if writes := writesIn(t, text); writes != nil {
+			t.Errorf("%s counts: %+v", name, writes)
+		}
+	}
+}
