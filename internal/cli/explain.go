@@ -15,10 +15,10 @@ import (
 
 // commandsOf says which commands run a rule.
 func commandsOf(rule analyze.Rule) string {
-	switch {
-	case rule.ID == "manager-ping-pong":
+	switch rule.ID {
+	case "manager-ping-pong":
 		return "flapping, scan, managers"
-	case rule.ID == "ondelete-revision-mismatch":
+	case "ondelete-revision-mismatch":
 		return "scan, diff"
 	}
 	return map[analyze.Group]string{
@@ -43,7 +43,7 @@ func newExplain(streams Streams) *cobra.Command {
 		if len(args) == 1 {
 			nearest := slices.MinFunc(rules, func(a, b analyze.Rule) int { return distance(args[0], a.ID) - distance(args[0], b.ID) })
 			if nearest.ID != args[0] {
-				return fmt.Errorf("there is no rule %q; did you mean %s?", args[0], nearest.ID) //nolint:staticcheck // a question
+				return fmt.Errorf("there is no rule %q; did you mean %s?", args[0], nearest.ID)
 			}
 			rules = []analyze.Rule{nearest}
 		}

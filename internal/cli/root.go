@@ -58,7 +58,7 @@ func Run(ctx context.Context, args []string, streams Streams) int {
 		return exitFindings
 	}
 	failures := []error{err}
-	if joined, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // only the outermost join
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		failures = joined.Unwrap()
 	}
 	const mostLines = 5

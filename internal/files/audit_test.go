@@ -22,7 +22,7 @@ var (
 
 	auditExports = map[string]string{
 		"plain":         plainEvent,
-		"EventList":     `{"kind":"EventList","apiVersion":"audit.k8s.io/v1","items":[{` + plainEvent[strings.Index(plainEvent, `"auditID"`):] + `]}`,
+		"EventList":     `{"kind":"EventList","apiVersion":"audit.k8s.io/v1","items":[` + value.With(value.With(plainEvent, "kind", ""), "apiVersion", "") + `]}`,
 		"GKE":           "[" + googleEvent + "]",
 		"EKS events":    `{"events":[{"message":"I0105 starting"},{"timestamp":1,"message":` + value.Quote(plainEvent) + `}]}`,
 		"EKS logEvents": `{"messageType":"DATA_MESSAGE","logEvents":[{"message":` + value.Quote(plainEvent) + `}]}`,

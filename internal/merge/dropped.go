@@ -14,15 +14,14 @@ import (
 // A Secret key is given under data, whichever name the manifest used.
 func (a Applier) Dropped(t schema.Type, desired, live *object.Object) []fields.Path {
 	var earlier []fields.Path
-	if a.Method == ClientSide {
-		earlier = listed(t, LastApplied(live))
-	}
 	for _, entry := range a.Entries {
-		if a.Method == ServerSide {
-			earlier = append(earlier, fields.SetOf(entry).Paths()...)
-		} else if a.Method == Update {
-			earlier = append(earlier, slices.DeleteFunc(fields.SetOf(entry).Paths(), func(path fields.Path) bool { return !isChosen(t, path, live) })...)
-		}
+		earlier = append(earlier, fields.SetOf(entry).Paths()...)
+	}
+	switch a.Method {
+	case ClientSide:
+		earlier = listed(t, LastApplied(live))
+	case Update:
+		earlier = slices.DeleteFunc(earlier, func(path fields.Path) bool { return !isChosen(t, path, live) })
 	}
 	return missing(t, earlier, desired, live, a.Entries)
 }

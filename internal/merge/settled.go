@@ -34,7 +34,8 @@ func (a Applier) Settled(desired, live *object.Object) bool {
 
 // settled gets the applier's paths below this value, and those of all entries.
 func settled(desired, live string, own fields.Set, all []fields.Set) bool {
-	if len(all) == 0 || !(value.IsMap(desired) && value.IsMap(live) || value.IsList(desired) && value.IsList(live)) {
+	sameShape := value.IsMap(desired) && value.IsMap(live) || value.IsList(desired) && value.IsList(live)
+	if len(all) == 0 || !sameShape {
 		// Nobody owns a part of it, so it is atomic or a scalar.
 		return value.Equal(desired, live)
 	}
