@@ -158,6 +158,7 @@ func TestDamageLosesOnlyWhatIsDamaged(t *testing.T) {
 		{"no managedFields", strings.ReplaceAll(stream2, "managedFields", "x"), 2, "--show-managed-fields"},
 		{"table", "NAME   READY   AGE\nweb    1/1     3d\n", 0, "1!: a table, not objects; save them with: kubectl get"},
 		{"template", "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Release.Name }}\n", 0, "4!: an unrendered Helm template"},
+		{"old Mac line ends", strings.ReplaceAll(yaml2, "\n", "\r"), 0, "1!: lines end in a bare carriage return"},
 		{"empty", "", 0, "0!: holds no Kubernetes objects"},
 		{"prose", "Dear team,\nplease see below.\n", 0, "1!: neither YAML nor JSON"},
 		{"binary", "\x7fELF\x00\x00", 0, "0!: not a text file"},

@@ -34,6 +34,10 @@ func yamlToJSON(text string) (string, error) {
 			return "", errTooMany
 		}
 	}
+	// The splitter goes by line feeds, so all documents would arrive as one, and the first would hide the rest.
+	if strings.Contains(text, "\r---") {
+		return "", errors.New("lines end in a bare carriage return; convert them with: tr '\\r' '\\n'")
+	}
 	var root yaml.Node
 	err := yaml.Unmarshal([]byte(text), &root)
 	if err != nil {

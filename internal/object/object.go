@@ -152,13 +152,18 @@ func ParseRevision(text string) uint64 {
 	return revision
 }
 
-// ParseTime returns an RFC 3339 time in UTC, or the zero time.
+// ParseTime returns a time in UTC, or the zero time. Beside RFC 3339 it takes the forms in which
+// other YAML libraries write a time back.
 func ParseTime(text string) time.Time {
-	at, err := time.Parse(time.RFC3339, text)
-	if err != nil {
-		return time.Time{}
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02 15:04:05Z07:00", "2006-01-02 15:04:05 Z07:00", time.DateTime} {
+		if text == "" {
+			break
+		}
+		if at, err := time.Parse(layout, text); err == nil {
+			return at.UTC()
+		}
 	}
-	return at.UTC()
+	return time.Time{}
 }
 
 // Later returns the later of two times.

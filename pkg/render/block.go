@@ -224,7 +224,7 @@ func brief(f report.Finding) string {
 	case f.Rule == "rollout-loop":
 		return fmt.Sprintf("%d rollouts", e.Changes)
 	case f.Path != "":
-		return fmt.Sprintf("%s, %d times", f.Path, e.Changes)
+		return fmt.Sprintf("%s x%d", f.Path, e.Changes)
 	}
 	return cmp.Or(pace(f), f.Message)
 }

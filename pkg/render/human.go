@@ -56,7 +56,7 @@ func (v *view) clock(at time.Time) string {
 	if at = at.UTC(); at.Truncate(24 * time.Hour).Equal(v.report.Coverage.Until.Truncate(24 * time.Hour)) {
 		return at.Format(time.TimeOnly)
 	}
-	return at.Format("Jan 2 15:04:05")
+	return at.Format("2006-01-02 15:04")
 }
 
 // extent says how far a command looked: "214 changes to 9 objects, the oldest from 10:02:11 UTC (4m ago)".

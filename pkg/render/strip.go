@@ -60,7 +60,7 @@ func (v *view) strip(f report.Finding) {
 	columns := columnsOf(recent, width)
 	v.under("Timeline")
 	if last.After(first) {
-		v.row(spaces(margin), faint(v.clock(first)), spaces(width-len(v.clock(first))-len(v.clock(last))), faint(v.clock(last)))
+		v.row(spaces(margin), faint(v.clock(first)), spaces(max(1, width-len(v.clock(first))-len(v.clock(last)))), faint(v.clock(last)))
 	}
 	for i, l := range lanes {
 		row := []span{text(l.label), spaces(labelWidth - widthOf(text(l.label))), text(values[i]), spaces(valueWidth - widthOf(text(values[i])) + 2)}
