@@ -1,0 +1,115 @@
+package test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lab"
+)
+
+func readDoc(t *testing.T, path string) string {
+	t.Helper()
+	content, err := os.ReadFile(path)
+	must(t, err)
+	return string(content)
+}
+
+func blocks(text, language string) (found []string) {
+	for _, match := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(text, -1) {
+		found = append(found, match[1])
+	}
+	return found
+}
+
+func allDocs(t *testing.T) []string {
+	pages, err := filepath.Glob("../docs/*.md")
+	must(t, err)
+	return append(pages, "../README.md")
+}
+
+func TestRulesPageIsCurrent(t *testing.T) {
+	if diff := cmp.Diff(readDoc(t, "../docs/rules.md"), run(t, os.DevNull, "explain", "-o", "markdown").stdout.String()); diff != "" {
+		t.Errorf("docs/rules.md is stale; run make docs:\n%s", diff)
+	}
+}
+
+func TestDemo(t *testing.T) {
+	demo := exec.CommandContext(t.Context(), "make", "--silent", "demo", "PLUGIN="+filepath.Join(t.TempDir(), "kubectl-driftcheck"))
+	demo.Dir, demo.Env = "..", append(os.Environ(), "KUBECONFIG="+os.DevNull)
+	if out, err := demo.CombinedOutput(); err != nil || !strings.Contains(string(out), "FIGHT: kube-controller-manager and argocd-controller keep overwriting .spec.replicas.") {
+		t.Errorf("%v\n%s", err, out)
+	}
+}
+
+// TestReadmeExamples stages the fight that the README shows, and runs each of its commands.
+func TestReadmeExamples(t *testing.T) {
+	t.Parallel()
+	l, readme, folder := server(t), readDoc(t, "../README.md"), t.TempDir()
+	mustApply(t, l.Client, parse("{apiVersion: v1, kind: Namespace, metadata: {name: shop}}"), "setup")
+	web := parse(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: web, namespace: shop, annotations: {argocd.argoproj.io/tracking-id: "shop:apps/Deployment:shop/web"}},
+spec: {replicas: 2, selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {containers: [{name: app, image: "app:1"}]}}}}`)
+	for range 4 {
+		mustApply(t, l.Client, web, "argocd-controller")
+		_, err := l.Kubectl(t.Context(), "", "patch", "deployment/web", "-n=shop", "--subresource=scale", "--field-manager=kube-controller-manager", "--type=merge", `-p={"spec":{"replicas":4}}`)
+		must(t, err)
+	}
+	examples, err := filepath.Abs("../examples")
+	must(t, err)
+	must(t, os.Symlink(examples, filepath.Join(folder, "examples")))
+	must(t, os.WriteFile(filepath.Join(folder, "web.yaml"), []byte(asJSON(web)), 0o600))
+	shell := func(line string) string {
+		command := exec.CommandContext(t.Context(), "sh", "-c", line)
+		command.Dir, command.Env = folder, lab.Environ(scratch, l.Kubeconfig, scratch)
+		out, _ := command.CombinedOutput()
+		if command.ProcessState.ExitCode() != 1 {
+			t.Errorf("%s: %v, want findings\n%s", line, command.ProcessState, out)
+		}
+		return string(out)
+	}
+
+	ran := 0
+	for line := range strings.Lines(strings.Join(blocks(readme, "sh"), "")) {
+		if strings.HasPrefix(line, "kubectl driftcheck") {
+			shell(line)
+			ran++
+		}
+	}
+	// Only the lines with times and counts may differ from the output that the README shows.
+	timeless := func(text string) []string {
+		return slices.DeleteFunc(strings.Split(text, "\n"), regexp.MustCompile(`Pace|█|\d\d:\d\d|Checked|Effects`).MatchString)
+	}
+	command, shown, _ := strings.Cut(blocks(readme, "console")[0], "\n")
+	if diff := cmp.Diff(timeless(shown), timeless(shell(strings.TrimPrefix(command, "$ ")))); diff != "" || ran < 4 {
+		t.Errorf("%d commands ran; output (-README +now):\n%s", ran, diff)
+	}
+}
+
+func TestDocsMatchTheProduct(t *testing.T) {
+	example := readDoc(t, "../examples/operator/reconciler.go") + readDoc(t, "../examples/operator/reconciler_test.go")
+	for _, page := range allDocs(t) {
+		text := readDoc(t, page)
+		for _, link := range regexp.MustCompile(`\]\(([^)#:]+)[)#]`).FindAllStringSubmatch(text, -1) {
+			if _, err := os.Stat(filepath.Join(filepath.Dir(page), link[1])); err != nil {
+				t.Errorf("%s: %v", page, err)
+			}
+		}
+		for _, code := range blocks(text, "go") {
+			if !strings.Contains(example, code) {
+				t.Errorf("%s shows code that the example lacks:\n%s", page, code)
+			}
+		}
+		// With --help a command does nothing, but still refuses a flag that it does not know.
+		for _, command := range regexp.MustCompile(`kubectl driftcheck ([^|>#\n]+)`).FindAllStringSubmatch(strings.Join(blocks(text, "sh"), ""), -1) {
+			run(t, os.DevNull, append(strings.Fields(command[1]), "--help")...).wantExit(t, 0)
+		}
+	}
+	ignoreFile := writeFile(t, "ignore.yaml", blocks(readDoc(t, "../docs/ci.md"), "yaml")[0])
+	run(t, os.DevNull, "scan", "--from", "../examples/gitops-vs-autoscaler.jsonl", "--ignore-file", ignoreFile).wantExit(t, 1)
+}
