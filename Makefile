@@ -59,7 +59,7 @@ krew-install:
 	$$krew install --manifest=dist/local/driftcheck.yaml --archive="$$(ls dist/local/kubectl-driftcheck_*)"
 
 dist:
-	go run ./hack/dist -version $(VERSION) -out dist/release $(PLATFORMS)
+	CGO_ENABLED=0 GOFLAGS="$$(go env GOFLAGS) -trimpath" go run ./hack/dist -version $(VERSION) -out dist/release $(PLATFORMS)
 	go run $(KREW)/validate-krew-manifest@$(KREW_VERSION) -manifest dist/release/driftcheck.yaml -skip-install
 
 clean:

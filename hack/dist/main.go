@@ -106,9 +106,9 @@ func pack(version string, p platform) ([]byte, error) {
 	}
 	defer os.RemoveAll(folder) //nolint:errcheck // a leftover does no harm
 	binary := filepath.Join(folder, p.Bin)
-	build := exec.Command("go", "build", "-trimpath", "-o", binary,
+	build := exec.Command("go", "build", "-o", binary,
 		"-ldflags=-s -w -X github.com/kubectl-driftcheck/kubectl-driftcheck/internal/cli.version="+version, "./cmd/kubectl-driftcheck")
-	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+p.Selector.MatchLabels.OS, "GOARCH="+p.Selector.MatchLabels.Arch), os.Stderr
+	build.Env, build.Stderr = append(os.Environ(), "GOOS="+p.Selector.MatchLabels.OS, "GOARCH="+p.Selector.MatchLabels.Arch), os.Stderr
 	if err := build.Run(); err != nil {
 		return nil, fmt.Errorf("go build for %s: %w", path.Base(p.URI), err)
 	}

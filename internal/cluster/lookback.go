@@ -27,8 +27,8 @@ var floorPattern = regexp.MustCompile(`too old resource version: \d+ \((\d+)\)`)
 
 // Past says what a look-back got.
 type Past struct {
-	// Objects counts the distinct objects seen, deleted ones included.
-	Objects int
+	// Listed counts the objects that exist now.
+	Listed int
 	// NoReplay is why there is no history, or "". Refused means that watching will not help either.
 	NoReplay string
 	Refused  bool
@@ -58,14 +58,10 @@ func (f *Feed) LookBack(ctx context.Context) (Past, error) {
 		deliver(seen)
 	}
 	past := f.replay(ctx, newest, max(now, newest))
-	f.deliver, f.cursor, past.Objects = deliver, max(f.cursor, now, newest), len(replayed)
+	f.deliver, f.cursor, past.Listed = deliver, max(f.cursor, now, newest), len(order)
 	// The list goes last, as it is newer than anything that the replay has left out.
 	for _, key := range order {
-		revision, known := replayed[key]
-		if !known {
-			past.Objects++
-		}
-		if !known || revision < listed[key].Revision {
+		if revision, known := replayed[key]; !known || revision < listed[key].Revision {
 			deliver(&object.Observation{Object: listed[key], Snapshot: true, MetadataOnly: f.query.MetadataOnly})
 		}
 	}

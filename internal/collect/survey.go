@@ -36,9 +36,9 @@ type survey struct {
 	start time.Time
 	tasks sync.WaitGroup
 
-	readable, objects atomic.Int64
-	firstError        atomic.Pointer[error]
-	cutShort          atomic.Bool
+	// readable means that some type could be listed; found, that it had an object.
+	readable, found, cutShort atomic.Bool
+	firstError                atomic.Pointer[error]
 	// fetched has the context that has been asked for already.
 	fetched sync.Map
 }
@@ -130,35 +130,48 @@ func (s *survey) sweep(ctx context.Context, types []cluster.Type, targets []clus
 func (s *survey) spawn(ctx context.Context, query cluster.Query, why purpose) {
 	s.Progress.Total.Add(1)
 	s.tasks.Go(func() {
-		feed := s.Client.Feed(query, func(seen *object.Observation) { s.take(ctx, seen, why) })
+		found := false
+		take := func(seen *object.Observation) {
+			found = found || seen.Object != nil
+			s.take(ctx, seen, why)
+		}
+		feed := s.Client.Feed(query, take)
 		past, err := feed.LookBack(ctx)
 		if apierrors.IsForbidden(err) && query.Name != "" {
-			past, err = s.getInstead(ctx, query)
+			past, err = s.getInstead(ctx, query, take)
 		}
 		s.Progress.Done.Add(1)
 		if s.cutShort.CompareAndSwap(false, ctx.Err() != nil); err != nil {
 			s.unreadable(query, why, err)
 			return
 		}
-		s.readable.Add(1)
-		s.objects.Add(int64(past.Objects))
-		if query.Name != "" && past.Objects == 0 && s.For == 0 {
+		s.readable.Store(true)
+		if query.Name != "" && found && past.Listed == 0 {
+			s.out.gap(query.String(), "it has been deleted, so only its history was read", false)
+		}
+		if query.Name == "" || found || s.For > 0 {
+			s.watchOn(ctx, feed, query, past, why)
+		}
+		if s.found.CompareAndSwap(false, found); query.Name != "" && !found {
 			s.out.gap(query.String(), "not found", true)
-			return
-		}
-		until := s.start.Add(s.For)
-		if past.NoReplay != "" && ctx.Err() == nil {
-			s.out.gap("the history of "+query.String(), past.NoReplay, false)
-			if why == named && s.MayWait && s.For == 0 && !past.Refused {
-				until = time.Now().Add(fallbackWatch)
-				s.Progress.Until.Store(until.UnixMilli())
-				s.Notice(fmt.Sprintf("no history of %s: %s; watching for a minute instead (Ctrl-C reports now)", query, past.NoReplay))
-			}
-		}
-		if !past.Refused {
-			follow(ctx, feed, until)
 		}
 	})
+}
+
+// watchOn follows a feed for as long as was asked or, for want of history, for a minute.
+func (s *survey) watchOn(ctx context.Context, feed *cluster.Feed, query cluster.Query, past cluster.Past, why purpose) {
+	until := s.start.Add(s.For)
+	if past.NoReplay != "" && ctx.Err() == nil {
+		s.out.gap("the history of "+query.String(), past.NoReplay, false)
+		if why == named && s.MayWait && s.For == 0 && !past.Refused {
+			until = time.Now().Add(fallbackWatch)
+			s.Progress.Until.Store(until.UnixMilli())
+			s.Notice(fmt.Sprintf("no history of %s: %s; watching for a minute instead (Ctrl-C reports now)", query, past.NoReplay))
+		}
+	}
+	if !past.Refused {
+		follow(ctx, feed, until)
+	}
 }
 
 func follow(ctx context.Context, feed *cluster.Feed, until time.Time) {
@@ -170,14 +183,14 @@ func follow(ctx context.Context, feed *cluster.Feed, until time.Time) {
 }
 
 // getInstead serves a user who may get an object but not list it.
-func (s *survey) getInstead(ctx context.Context, query cluster.Query) (cluster.Past, error) {
+func (s *survey) getInstead(ctx context.Context, query cluster.Query, take func(*object.Observation)) (cluster.Past, error) {
 	o, err := s.Client.Get(ctx, query.Type, query.Namespace, query.Name)
 	if apierrors.IsNotFound(err) {
 		return cluster.Past{Refused: true}, nil
 	} else if err == nil {
-		s.take(ctx, &object.Observation{Object: o, Snapshot: true}, named)
+		take(&object.Observation{Object: o, Snapshot: true})
 	}
-	return cluster.Past{Objects: 1, NoReplay: "forbidden: needs list and watch", Refused: true}, err
+	return cluster.Past{Listed: 1, NoReplay: "forbidden: needs list and watch", Refused: true}, err
 }
 
 func (s *survey) take(ctx context.Context, seen *object.Observation, why purpose) {
@@ -214,10 +227,10 @@ func (s *survey) conclude(ctx context.Context) error {
 	switch {
 	case s.cutShort.Load():
 		return ErrInterrupted
-	case s.readable.Load() == 0 && len(s.Targets) == 0:
+	case !s.readable.Load() && len(s.Targets) == 0:
 		err := *cmp.Or(s.firstError.Load(), new(errors.New("the server offers no type that can be listed")))
 		return fmt.Errorf("nothing could be read in %s: %s", cmp.Or(s.Namespace, "the cluster"), explain(s.Client, err, "list and watch"))
-	case s.objects.Load() == 0 && s.Namespace != "" && ctx.Err() == nil:
+	case !s.found.Load() && s.Namespace != "" && ctx.Err() == nil:
 		namespaces := cluster.Known("", "v1", "Namespace", "namespaces")
 		if _, err := s.Client.Get(ctx, namespaces, "", s.Namespace); apierrors.IsNotFound(err) {
 			return fmt.Errorf("namespace %q does not exist", s.Namespace)

@@ -9,6 +9,9 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
+
+	"go.yaml.in/yaml/v3"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/fields"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
@@ -26,10 +29,27 @@ const (
 type document struct {
 	json    string
 	members []value.Member
-	origin  chunk
+	origin  *origin
 	// at is the document's place within its chunk.
 	at     fields.Path
 	inList bool
+}
+
+// origin is the chunk that documents come from. Its nodes are parsed again only if a line is
+// asked for, and then once for all of them.
+type origin struct {
+	text  string
+	line  int
+	once  sync.Once
+	nodes yaml.Node
+}
+
+func (o *origin) root() *yaml.Node {
+	o.once.Do(func() { _ = yaml.Unmarshal([]byte(o.text), &o.nodes) }) // without nodes, the first line must do
+	if len(o.nodes.Content) == 0 {
+		return nil
+	}
+	return o.nodes.Content[0]
 }
 
 // decoder turns documents into the items of one kind of input. It runs on all cores.
@@ -142,7 +162,7 @@ func (d decoder[T]) decode(chunks []chunk) (items []T) {
 			}
 			continue
 		}
-		expand(document{json: text, origin: c, inList: c.inList}, c.list, func(doc document) { items = append(items, d.document(doc)...) })
+		expand(document{json: text, origin: &origin{text: c.text, line: c.line}, inList: c.inList}, c.list, func(doc document) { items = append(items, d.document(doc)...) })
 	}
 	return items
 }
@@ -150,7 +170,7 @@ func (d decoder[T]) decode(chunks []chunk) (items []T) {
 // expand visits what lies inside arrays and lists, giving the items of a typed list their type.
 func expand(doc document, list listType, visit func(document)) {
 	items := doc.json
-	if doc.members = value.Members(doc.json); doc.members != nil {
+	if doc.members = value.Members(doc.json); len(doc.members) > 0 {
 		kind := value.Text(value.Find(doc.members, "kind"))
 		at := slices.IndexFunc(doc.members, func(m value.Member) bool {
 			return slices.Contains(listMembers, m.Name) && (value.IsList(m.JSON) || m.JSON == "null")
@@ -167,7 +187,7 @@ func expand(doc document, list listType, visit func(document)) {
 		}
 		items, doc.at = doc.members[at].JSON, doc.at.Child(doc.members[at].Name)
 		list = listType{value.Text(value.Find(doc.members, "apiVersion")), kind}
-	} else if !value.IsList(items) && items != "null" {
+	} else if !value.IsList(items) && items != "null" && !doc.inList {
 		visit(doc)
 	}
 	for i, item := range value.Items(items) {

@@ -25,9 +25,8 @@ type Manifest struct {
 	Object *object.Object
 	File   string
 
-	text      string
-	firstLine int
-	at        fields.Path
+	origin *origin
+	at     fields.Path
 }
 
 type manifestOrProblem struct {
@@ -48,7 +47,7 @@ var manifests = decoder[manifestOrProblem]{
 var helmValue = regexp.MustCompile(`\{\{-?\s*(?:\.Values|\.Release|\.Chart|include )`)
 
 func manifestOf(doc document) manifestOrProblem {
-	manifest := &Manifest{text: doc.origin.text, firstLine: doc.origin.line, at: doc.at}
+	manifest := &Manifest{origin: doc.origin, at: doc.at}
 	parsed, err := object.Parse(doc.json)
 	foreign := false
 	switch {
@@ -149,9 +148,9 @@ func drain(ctx context.Context, file *stream[manifestOrProblem]) (found []*Manif
 
 // Line returns the line of a path, or of the nearest thing around it that the manifest has.
 func (m *Manifest) Line(path fields.Path) int {
-	var root yaml.Node
-	if yaml.Unmarshal([]byte(m.text), &root) != nil || len(root.Content) == 0 {
-		return m.firstLine
+	node := m.origin.root()
+	if node == nil {
+		return m.origin.line
 	}
 	if m.Object != nil {
 		if alias := append(fields.Of("stringData"), path[min(1, len(path)):]...); path.Under("data") && m.Object.Get("stringData").Exists() && path.In(m.Object.JSON) == "" {
@@ -159,7 +158,7 @@ func (m *Manifest) Line(path fields.Path) int {
 		}
 		path, _ = path.Rejoin(m.Object.JSON).Positional(m.Object.JSON)
 	}
-	node, line := root.Content[0], root.Content[0].Line
+	line := node.Line
 	for _, element := range slices.Concat(m.at, path) {
 		if node.Kind == yaml.AliasNode {
 			node = node.Alias
@@ -170,7 +169,7 @@ func (m *Manifest) Line(path fields.Path) int {
 		}
 		node, line = next, key.Line
 	}
-	return m.firstLine + line - 1
+	return m.origin.line + line - 1
 }
 
 func child(node *yaml.Node, element fields.Element) (key, item *yaml.Node) {

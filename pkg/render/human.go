@@ -59,7 +59,7 @@ func (v *view) clock(at time.Time) string {
 	return at.Format("2006-01-02 15:04")
 }
 
-// extent says how far a command looked: "214 changes to 9 objects, the oldest from 10:02:11 UTC (4m ago)".
+// extent says how far a command looked: "9 objects and 214 changes, the oldest from 10:02:11 UTC (4m ago)".
 func (v *view) extent() string {
 	coverage := v.report.Coverage
 	if coverage.Changes == 0 {
@@ -73,7 +73,7 @@ func (v *view) extent() string {
 		}
 	}
 	if span := coverage.Until.Sub(oldest); !oldest.IsZero() && span > 0 {
-		extent += fmt.Sprintf(", going back %s to %s UTC", plain.Duration(span), v.clock(oldest))
+		extent += fmt.Sprintf(", the oldest from %s UTC (%s ago)", v.clock(oldest), plain.Duration(span))
 	}
 	return extent
 }
