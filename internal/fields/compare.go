@@ -147,6 +147,12 @@ func (c Comparer) keyed(changes []Change, path Path, from, to []string, before, 
 	return changes
 }
 
+// Keys returns the keys of the keyed list at a path, as a JSON list.
+func (c Comparer) Keys(path Path, list string) string {
+	elements, _ := c.Layout(path).Elements(value.Items(list))
+	return keyList(elements)
+}
+
 func keyList(elements []Element) string {
 	keys := make([]string, len(elements))
 	for i, element := range elements {

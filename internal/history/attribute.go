@@ -17,6 +17,8 @@ type write struct {
 	seen          *object.Observation
 	// moved has the entries that are new, gained a field or got a later time.
 	moved []object.Entry
+	// polled means that this object's versions have proved to be snapshots.
+	polled bool
 }
 
 func newWrite(store *Store, before, after *object.Object, seen *object.Observation) *write {
@@ -71,7 +73,7 @@ func conditionTime(o *object.Object) (newest time.Time) {
 
 // single reports whether exactly one write lies between the two versions, as far as can be told.
 func (w *write) single() bool {
-	return !w.seen.Snapshot && w.after.Generation-w.before.Generation <= 1 && len(w.moved) <= 1
+	return !w.seen.Snapshot && !w.polled && w.after.Generation-w.before.Generation <= 1 && len(w.moved) <= 1
 }
 
 // attribute returns a step with only its writer filled in.
@@ -126,9 +128,9 @@ func (w *write) byOwnership(change fields.Change) Step {
 	if w.single() && len(w.moved) == 1 && canWrite(w.moved[0].Subresource, change.Path) {
 		return Step{Writer: w.writerOf(w.moved[0]), Guessed: true}
 	}
-	if change.Path.Is("spec", "replicas") && len(previous) == 0 {
-		// Scaling an object whose replicas nobody owns leaves no entry.
-		step.Writer = w.store.intern(Writer{Subresource: "scale"})
+	if change.Path.Is("spec", "replicas") && (len(previous) == 0 || change.To == "0") {
+		// Scaling leaves no entry if nobody owns replicas, nor when it goes to zero: the old owner just loses the field.
+		step.Writer, step.Intruder = w.store.intern(Writer{Subresource: "scale"}), len(previous) > 0
 	}
 	return step
 }

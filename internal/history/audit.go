@@ -77,8 +77,21 @@ func (s *Store) addBodiless(track *Track, seen *object.Observation) {
 		s.addIdle(track, trail.updates[at])
 		trail.updates = slices.Delete(trail.updates, at, at+1)
 	}
-	const recentUpdates = 4
-	trail.updates = append(trail.updates[max(0, len(trail.updates)-recentUpdates):], seen)
+	trail.updates = push(trail.updates, seen)
+}
+
+// joined gives a version the update that was sent for its predecessor, from a log without bodies.
+func (a *auditTrail) joined(seen *object.Observation, previous uint64) *object.Observation {
+	if a == nil || seen.Snapshot {
+		return seen
+	}
+	at := slices.IndexFunc(a.updates, func(o *object.Observation) bool { return o.Write.Sent == previous })
+	if at < 0 {
+		return seen
+	}
+	joined := *seen
+	joined.Write = a.updates[at].Write
+	return &joined
 }
 
 func (s *Store) addIdle(track *Track, seen *object.Observation) {

@@ -13,15 +13,16 @@ import (
 type Reason struct {
 	Name, Source string
 	Warning      bool
-	// Message is that of the Event with the highest count, Repeats.
+	// Message is the commonest one, counted Repeats times.
 	Message        string
 	Count, Repeats int
 	First, Last    time.Time
 
-	counts map[string]int // by Event, as each is seen again whenever its count rises
+	counts   map[string]int // by Event, as each is seen again whenever its count rises
+	messages map[string]int
 }
 
-// maxEventsPerReason bounds Reason.counts for recorders that write every occurrence as a new Event.
+// maxEventsPerReason bounds the maps of a Reason for recorders that write every occurrence as a new Event.
 const maxEventsPerReason = 512
 
 // Reasons lists the object's Events by reason.
@@ -42,21 +43,24 @@ func (t *Track) addEvent(event object.Event) {
 	}
 	reason := t.reasons[event.Reason]
 	if reason == nil {
-		reason = &Reason{Name: event.Reason, First: event.First, counts: map[string]int{}}
+		reason = &Reason{Name: event.Reason, First: event.First, counts: map[string]int{}, messages: map[string]int{}}
 		t.reasons[event.Reason] = reason
 	}
-	if len(reason.counts) >= maxEventsPerReason {
-		maps.DeleteFunc(reason.counts, func(_ string, count int) bool { return count == 1 })
+	for _, counts := range []map[string]int{reason.counts, reason.messages} {
+		if len(counts) >= maxEventsPerReason {
+			maps.DeleteFunc(counts, func(_ string, count int) bool { return count == 1 })
+		}
 	}
 	if known := reason.counts[event.ID]; event.Count > known {
 		reason.Count += event.Count - known
+		reason.messages[event.Message] += event.Count - known
 		reason.counts[event.ID] = event.Count
 	}
 	if event.First.Before(reason.First) {
 		reason.First = event.First
 	}
 	reason.Last = object.Later(reason.Last, event.Last)
-	if event.Count >= reason.Repeats {
-		reason.Repeats, reason.Message, reason.Source, reason.Warning = event.Count, event.Message, event.Source, event.Warning
+	if repeats := reason.messages[event.Message]; repeats >= reason.Repeats {
+		reason.Repeats, reason.Message, reason.Source, reason.Warning = repeats, event.Message, event.Source, event.Warning
 	}
 }

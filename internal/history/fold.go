@@ -2,8 +2,6 @@ package history
 
 import (
 	"cmp"
-	"fmt"
-	"hash/fnv"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,12 +13,6 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/value"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
-)
-
-const (
-	// Values longer than longValue are kept whole only in the last wholeSteps steps of a field.
-	longValue  = 512
-	wholeSteps = 2
 )
 
 // fold takes the next version of an object.
@@ -40,9 +32,19 @@ func (s *Store) fold(track *Track, seen *object.Observation) {
 		return
 	}
 	newLife := before == nil || before.UID != after.UID && before.UID != "" && after.UID != ""
+	if track.sketched && seen.Object != nil {
+		newLife, track.Lives = true, nil
+	}
+	track.sketched = seen.Object == nil && (before == nil || track.sketched)
+	if seen.Write == nil && before != nil {
+		seen = track.audit.joined(seen, before.Revision)
+	}
 	canCompare := !newLife && !track.MetadataOnly && !seen.MetadataOnly &&
 		before.APIVersion == after.APIVersion && !s.brokenBetween(track, before, after)
 	w := newWrite(s, before, after, seen)
+	if canCompare {
+		track.notePolling(w)
+	}
 	track.tick(w.time())
 	s.count(track, seen)
 	switch {
@@ -58,16 +60,40 @@ func (s *Store) fold(track *Track, seen *object.Observation) {
 // scaled makes up the version that an audited write to scale left, as its response holds no object.
 func scaled(track *Track, write *object.Write) *object.Object {
 	last := track.Last
+	if last == nil {
+		last, _ = object.Parse(value.Encode(map[string]any{ // nil if the log names no type
+			"apiVersion": track.Ref.APIVersion, "kind": track.Ref.Kind, "spec": map[string]int{"replicas": 0},
+			"metadata": map[string]string{"namespace": track.Ref.Namespace, "name": track.Ref.Name},
+		}))
+	}
 	if last == nil || write.Replicas == "" || !last.Get("spec.replicas").Exists() {
 		return nil
 	}
 	text := fields.Of("spec", "replicas").Set(last.JSON, write.Replicas)
 	text = fields.Of("metadata", "resourceVersion").Set(text, value.Quote(strconv.FormatUint(write.Stored, 10)))
-	if last.Get("spec.replicas").Raw != write.Replicas {
+	if last.Get("spec.replicas").Raw != write.Replicas && last.Generation > 0 {
 		text = fields.Of("metadata", "generation").Set(text, strconv.FormatInt(last.Generation+1, 10))
 	}
 	after, _ := object.Parse(text) // it has the type of last
 	return after
+}
+
+// notePolling tells snapshots that were appended to one file from a stream. Between snapshots any
+// bystander may have written, so all guesses are taken back.
+func (t *Track) notePolling(w *write) {
+	const proof = 2 // kubectl's move to server-side apply alone can shift two entries at once
+	if len(w.moved) > 1 || w.after.Generation-w.before.Generation > 1 {
+		if t.leaps++; t.leaps == proof {
+			for _, series := range t.series {
+				for i, step := range series.Steps {
+					if step.Guessed && step.To == "" {
+						series.Steps[i].Writer = nil
+					}
+				}
+			}
+		}
+	}
+	w.polled = t.leaps >= proof && w.seen.Write == nil
 }
 
 func (s *Store) brokenBetween(track *Track, before, after *object.Object) bool {
@@ -110,66 +136,4 @@ func (t *Track) begin(first *object.Object, creator *Writer) {
 		UID:    strings.Clone(cmp.Or(first.UID, "unknown")), Creator: creator,
 		Revision: strings.Clone(first.Label("controller-revision-hash")),
 	})
-}
-
-func (t *Track) record(w *write) {
-	comparer := fields.Comparer{Layout: fields.Guessing(fields.OwnedLayout(w.after, w.before)), Leaves: true}
-	changes := comparer.Objects(w.before, w.after)
-	for _, change := range changes {
-		t.recordChange(w, change)
-	}
-	if by := w.after.Generation - w.before.Generation; by > 0 && w.before.Generation > 0 {
-		bump := Bump{Moment: t.now, By: by}
-		if len(changes) == 0 || by > 1 {
-			bump.Movers = w.movers()
-		}
-		t.Bumps = push(t.Bumps, bump)
-	}
-	if slices.ContainsFunc(changes, func(c fields.Change) bool { return c.Path.Under("spec", "template") }) {
-		template := func(o *object.Object) uint64 { return sum(value.Canonical(o.Get("spec.template").Raw)) }
-		if len(t.sums) == 0 {
-			t.sums = []uint64{template(w.before)}
-		}
-		entered := template(w.after)
-		t.Templates = push(t.Templates, Template{Moment: t.now, Returned: slices.Contains(t.sums, entered)})
-		t.sums = push(t.sums, entered)
-	}
-}
-
-func (t *Track) recordChange(w *write, change fields.Change) {
-	step := w.attribute(change)
-	path := change.Path
-	step.Moment, step.From, step.To, step.Reordered = t.now, change.From, change.To, change.Reordered
-	if conditionType, item := path.Condition(); conditionType != "" && len(item) == len(path) {
-		// A condition that comes or goes is a change of its status.
-		path = path.Child("status")
-		step.From, step.To = value.Field(change.From, "status"), value.Field(change.To, "status")
-	}
-	if path.IsConditionStatus() {
-		step.Reason = strings.Clone(value.Text(path.Parent().Child("reason").In(w.after.JSON)))
-	}
-	step.Sum = sum(step.To)
-
-	series := t.seriesAt(path)
-	if series.Total++; series.Total == 1 {
-		series.First = step.At
-	}
-	series.Steps = push(series.Steps, step)
-	if aged := len(series.Steps) - 1 - wholeSteps; aged >= 0 {
-		old := &series.Steps[aged]
-		old.From, old.To = abridge(old.From), abridge(old.To)
-	}
-}
-
-func abridge(text string) string {
-	if len(text) <= longValue {
-		return text
-	}
-	return value.Quote(fmt.Sprintf("%.60s... (%d bytes)", value.Text(text), len(text)))
-}
-
-func sum(text string) uint64 {
-	hash := fnv.New64a()
-	_, _ = hash.Write([]byte(text)) // a hash never fails
-	return hash.Sum64()
 }

@@ -39,11 +39,15 @@ type Track struct {
 	// Idle holds the audited writes that changed nothing, per client.
 	Idle []*IdleWrites
 
-	series   map[string]*Series
-	reasons  map[string]*Reason
-	audit    *auditTrail
-	pending  []*object.Observation
-	sums     []uint64 // of recent pod templates
+	series  map[string]*Series
+	reasons map[string]*Reason
+	audit   *auditTrail
+	pending []*object.Observation
+	sums    []uint64 // of recent pod templates
+	// leaps counts the versions that lie several writes after their predecessor.
+	leaps int
+	// sketched means that Last is made up from audited writes to scale, and has only replicas.
+	sketched bool
 	now      Moment
 	lastSeen int
 }
@@ -74,9 +78,11 @@ type Step struct {
 	Writer *Writer
 	// Guessed means that Writer did write in this version, but is not recorded for this field.
 	Guessed bool
-	// Intruder means that the field left an Apply entry that did not apply: someone else removed it.
+	// Intruder means that the field left an entry that did not write: someone unnamed took it.
 	Intruder  bool
 	Reordered bool
+	// Membership marks a list whose items came or went. From and To then hold only the keys.
+	Membership bool
 	// Reason is the new reason, for the status of a condition.
 	Reason string
 }

@@ -64,7 +64,7 @@ func (o *Observation) Revision() uint64 {
 	case o.Object != nil:
 		return o.Object.Revision
 	case o.Write != nil:
-		return o.Write.Stored
+		return max(o.Write.Stored, o.Write.Sent)
 	}
 	return 0
 }

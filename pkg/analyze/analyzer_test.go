@@ -134,9 +134,20 @@ func TestEvents(t *testing.T) {
 			s.event("{kind: Pod, namespace: shop, name: p}", "Warning", "Failed", "flag r is unknown", 9, time.Minute)
 			s.want("error manager-ping-pong r b,a", "effect warning condition-flapping u")
 		},
+		"drift that Flux only detects may be standing": func(s *story) {
+			s.event("{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, name: r}", "Warning", "DriftDetected", "", 30, time.Hour)
+			s.want("warning manager-ping-pong r")
+		},
+		"a Kustomization repeats one correction as single Events": func(s *story) {
+			for range 8 {
+				s.wait(5 * time.Minute)
+				s.event("{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, name: r}", "Normal", "Progressing", "Deployment/shop/web configured", 1, 0)
+			}
+			s.want("error manager-ping-pong r")
+		},
 		"Flux corrects drift again and again": func(s *story) {
 			const release = "{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, namespace: flux, name: shop}"
-			s.event(release, "Warning", "DriftDetected", "has drifted:\nRing/shop/r changed (0 additions, 1 changes, 0 removals)", 30, 5*time.Hour)
+			s.event(release, "Normal", "DriftCorrected", "has been corrected:\nRing/shop/r changed (0 additions, 1 changes, 0 removals)", 30, 5*time.Hour)
 			if r := s.want("error manager-ping-pong shop"); !strings.Contains(r.Findings[0].Fixes[0].Command, "ring/r -n shop --for 45m") {
 				s.Error(r.Findings[0].Fixes)
 			}
@@ -160,6 +171,8 @@ func TestSnapshots(t *testing.T) {
 	}{
 		{"stalled", "Ring", "generation: 4", specEntry + "," + statusEntry, "status: {observedGeneration: 1}", "warning stalled-reconcile r operator"},
 		{"stalled, by conditions", "Ring", "generation: 4", specEntry, "status: {conditions: [{observedGeneration: 3}]}", "warning stalled-reconcile r"},
+		{"never seen", "Ring", "generation: 1", specEntry, "status: {observedGeneration: -1}", "warning stalled-reconcile r"},
+		{"an own old entry", "Ring", "", specEntry + `, {manager: helm, operation: Update, fieldsV1: {"f:spec": {"f:old": {}}}}`, "", "info leftover-manager r helm"},
 		{"suspended", "Ring", "generation: 4", specEntry, "spec: {suspend: true}, status: {observedGeneration: 1}", ""},
 		{"paused by annotation", "Ring", `generation: 4, annotations: {crossplane.io/paused: "true"}`, specEntry, "status: {observedGeneration: 1}", ""},
 		{"deleting", "Ring", "generation: 4, deletionTimestamp: NOW", specEntry, "status: {observedGeneration: 1}", ""},

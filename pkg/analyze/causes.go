@@ -104,7 +104,7 @@ func (w *world) linkAcross(f *finding, byTrack map[*history.Track][]*finding, in
 	for _, owner := range w.ancestors(f.track) {
 		if above := byTrack[owner]; len(above) > 0 {
 			// An owner whose status merely reacts is woken by its child, not the other way round.
-			childLeads := !f.isSymptom() && f.Rule != writeChurn && above[0].isSymptom() || f.Rule == managerPingPong && above[0].Rule != managerPingPong
+			childLeads := !f.isSymptom() && above[0].isSymptom() || f.Rule == managerPingPong && above[0].Rule != managerPingPong
 			if childLeads {
 				link(above[0], f)
 			} else if link(f, above[0]) {
@@ -120,7 +120,8 @@ func (w *world) linkAcross(f *finding, byTrack map[*history.Track][]*finding, in
 	}
 	if f.isSymptom() {
 		link(f, index.dependedOnBy(f.track))
-	} else if f.Rule == rolloutLoop {
+	}
+	if f.isSymptom() || f.Rule != managerPingPong && f.path.Under("spec", "template") {
 		link(f, index.mountedBy(f.track))
 	}
 }
@@ -222,7 +223,7 @@ func (index loopIndex) dependedOnBy(track *history.Track) *finding {
 	})
 }
 
-// mountedBy finds a looping ConfigMap or Secret that a pod template uses.
+// mountedBy finds a looping ConfigMap or Secret that a spec uses.
 func (index loopIndex) mountedBy(track *history.Track) *finding {
 	return index.referredToBy(track, func(path fields.Path, f *finding) bool {
 		return (f.Object.Kind == "ConfigMap" || f.Object.Kind == "Secret") && strings.Contains(strings.ToLower(path.String()), strings.ToLower(f.Object.Kind))

@@ -3,6 +3,7 @@ package analyze
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/fields"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/history"
@@ -36,8 +37,8 @@ func checkLeftover(w *world, track *history.Track) []*finding {
 	var alone, shared []string
 	for _, entry := range filter(o.Entries, func(e object.Entry) bool { return isOutdated(e, appliers) }) {
 		own, common := heldBeside(entry, appliers)
-		// A client-side entry that shares nothing is no leftover: the applier only adds to its object.
-		if len(common) > 0 || len(own) > 0 && entry.Manager == "before-first-apply" {
+		// An operator may well apply its spec, and add a finalizer by a plain update.
+		if len(common) > 0 || slices.ContainsFunc(own, func(path string) bool { return !strings.HasPrefix(path, ".metadata.") }) {
 			leftovers, alone, shared = append(leftovers, entry), append(alone, own...), append(shared, common...)
 		}
 	}

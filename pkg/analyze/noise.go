@@ -1,6 +1,7 @@
 package analyze
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -42,9 +43,19 @@ var healthyNoise = []func(change) bool{
 			c.o.Group() == "" && slices.Contains([]string{"Pod", "Node", "ResourceQuota", "ReplicationController"}, c.o.Kind))
 	},
 
+	// Custom workloads count their pods and their progress in the same way.
+	func(c change) bool { return c.path.Under("status") && progressCounter.MatchString(c.path.Last().Name) },
+
+	// Node autoscalers mark the nodes that they may remove, and change their mind with the load.
+	func(c change) bool {
+		return c.path.Is("spec", "taints") && autoscalerTaint.MatchString(c.step.From) != autoscalerTaint.MatchString(c.step.To)
+	},
+
 	// A disruption budget closes with every pod of a rollout, and an autoscaler's limits follow the load.
 	func(c change) bool {
-		return c.path.Under("status") && (c.o.Group() == "policy" || c.o.Group() == "autoscaling")
+		// autoscaling/v1 keeps part of its status in annotations.
+		status := c.path.Under("status") || slices.Contains([]string{"autoscaling.alpha.kubernetes.io/current-metrics", "autoscaling.alpha.kubernetes.io/conditions"}, c.path.Last().Name)
+		return status && (c.o.Group() == "policy" || c.o.Group() == "autoscaling")
 	},
 
 	// Endpoints follow their pods. The same ones in another order are no such news.
@@ -88,6 +99,11 @@ var healthyNoise = []func(change) bool{
 	},
 }
 
+var (
+	progressCounter = regexp.MustCompile(`^(?:\w*[rR]eplicas|readyInstances|active|succeeded|progress)$`)
+	autoscalerTaint = regexp.MustCompile(`ClusterAutoscaler|karpenter\.sh/`)
+)
+
 // sharedByDesign reports whether writers take turns on a field as a protocol, each doing its part:
 // admission charges a quota or a disruption budget and its controller settles it; a user asks
 // Argo CD for a sync or a refresh, and its controller takes the request away.
@@ -116,10 +132,15 @@ func (w *world) signal(track *history.Track, series *history.Series) []history.S
 }
 
 // mirrorsOthers reports whether a field only repeats what another one shows: the last-applied
-// annotation, and the details of a condition whose status flips.
+// annotation, a list in which one item comes and goes, and the details of a condition whose status flips.
 func mirrorsOthers(track *history.Track, path fields.Path) bool {
 	if path.Is("metadata", "annotations", object.LastApplied) {
 		return len(track.Series()) > 1
+	}
+	if series := track.Field(path); 2*countFunc(series.Steps, func(s history.Step) bool { return s.Membership }) > len(series.Steps) {
+		return slices.ContainsFunc(track.Series(), func(item *history.Series) bool {
+			return len(item.Path) == len(path)+1 && item.Path.Within(path) && item.Total >= min(fightTurns, series.Total-1)
+		})
 	}
 	if _, condition := path.Condition(); condition != nil && !path.IsConditionStatus() {
 		status := track.Field(condition.Child("status"))

@@ -84,7 +84,7 @@ func (w *world) oscillation(track *history.Track, series *history.Series) []hist
 		}
 	}
 	// A lone writer that only ever enters one value is answering noise, such as an autoscaler.
-	if isShuffle(alone) || mostRepeats(alone) >= returns && mostRepeats(alone) < len(alone) && !isEverNew(alone) {
+	if isShuffle(alone) || mostRepeats(alone) >= returns && mostRepeats(alone) < len(alone) && (!isEverNew(alone) || alone[0].Membership) {
 		return alone
 	}
 	return nil

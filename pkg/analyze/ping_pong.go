@@ -40,17 +40,23 @@ func checkPingPong(w *world, track *history.Track) (found []*finding) {
 		f := findingOn(track, managerPingPong, report.Error, series.Path)
 		f.blame(filter(sides, func(side *history.Writer) bool { return side != unnamed })...)
 		f.Message = fmt.Sprintf("%s overwriting %s", f.keeps(), f.Path)
+		writers := f.Evidence.Writers
 		switch {
+		case slices.Contains(sides, unnamed) && series.Path.Is("spec", "replicas"):
+			f.Certainty = report.Inferred
+			f.Message = fmt.Sprintf("%s setting %s, and an unnamed writer keeps scaling it to zero", f.keeps(), f.Path)
+			f.note("Scaling to zero leaves no entry, so only an audit log names that writer.")
+			writers = append(slices.Clone(writers), report.Writer{Manager: unnamed.User, Subresource: "scale"})
 		case slices.Contains(sides, unnamed):
 			f.Certainty = report.Inferred
 			f.Message = fmt.Sprintf("%s setting %s, and an unnamed writer keeps removing it", f.keeps(), f.Path)
 			f.note("The field leaves the Apply entry while that entry's time stands still, which its own apply would not do.")
 		case slices.ContainsFunc(sides, func(side *history.Writer) bool { return !isProved(series.Steps, side) }):
 			f.Certainty = report.Inferred
-			f.note("A removal names no writer. It is put down to the one manager whose entry moved in the same write.")
+			f.note("Not every write is recorded for this field, as a removal never is. Those are put down to the one manager whose entry moved with them.")
 		}
 		w.showSteps(f, series, series.Steps, len(f.Evidence.Writers)+countFunc(sides, func(side *history.Writer) bool { return side == unnamed }))
-		f.Fixes = remedy.Fight(remedy.Field{Object: track.Last, Path: series.Path, Kubectl: w.kubectl}, f.Evidence.Writers)
+		f.Fixes = remedy.Fight(remedy.Field{Object: track.Last, Path: series.Path, Kubectl: w.kubectl}, writers)
 		found = append(found, f)
 	}
 	return append(found, w.repairedAgainAndAgain(track)...)

@@ -51,6 +51,10 @@ func checkRecreateLoop(w *world, track *history.Track) []*finding {
 	w.showSteps(f, &history.Series{}, steps, 1)
 	if slices.ContainsFunc(lives, func(life history.Life) bool { return life.UID == "" }) {
 		f.note("The audit log shows this many successful creates under one name.")
+		if track.Ref.Kind == "Pod" {
+			f.Severity = report.Info
+			f.note("Without bodies it cannot tell that from a rollout or from scaling.")
+		}
 	}
 	f.advise(fmt.Sprintf("Have %s update the object in place. If it is not the one that deletes it, look for a tool that prunes it, "+
 		"or for an owner reference to an owner that is gone or in another namespace.", f.who("its creator")))

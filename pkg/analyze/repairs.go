@@ -98,6 +98,14 @@ func (w *world) driftCorrections(track *history.Track) *finding {
 		}
 		f := findingOn(track, managerPingPong, report.Error, nil)
 		f.Message = fmt.Sprintf("Flux has met drift in %s %d times: something keeps undoing what it applies", track.Ref, count)
+		if name == "DriftDetected" {
+			// In warn mode, one standing difference is reported again on every pass.
+			if track.Last != nil && track.Last.Get("spec.driftDetection.mode").Str == "warn" {
+				return nil
+			}
+			f.Severity = report.Warning
+			f.Message = fmt.Sprintf("Flux has met drift in %s %d times: it keeps coming back, or is never corrected", track.Ref, count)
+		}
 		f.Evidence.Changes, f.Evidence.Events = count, eventCounts(reason)
 		f.timeBy(pace, w.now)
 		for _, match := range changed {

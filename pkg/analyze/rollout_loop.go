@@ -32,7 +32,7 @@ var rolloutLoopRule = Rule{
 
 var (
 	stampName = regexp.MustCompile(`(?i)checksum|hash|sha\d|digest|restart|reload|time|date|(?-i:[a-z]At$)|[-_]at$|rollme`)
-	timeValue = regexp.MustCompile(`^(?:1\d{9,18}|\d{4}-\d\d-\d\d[T ]\d\d:\d\d.*)$`)
+	timeValue = regexp.MustCompile(`^(?:1[5-9]\d{8}(?:\d{3}){0,3}|\d{4}-\d\d-\d\d[T ]\d\d:\d\d.*)$`)
 	hashValue = regexp.MustCompile(`^[0-9a-f]{32,}$`)
 )
 
@@ -86,7 +86,7 @@ func watchedRevisions(track *history.Track) (revisions []revision) {
 	for _, template := range track.Templates {
 		r := revision{Moment: template.Moment, returned: template.Returned}
 		for _, series := range track.Series() {
-			if at := slices.Index(writesOf(series.Steps), template.Seq); at >= 0 && series.Path.Under("spec", "template") {
+			if at := slices.Index(writesOf(series.Steps), template.Seq); at >= 0 && series.Path.Under("spec", "template") && !series.Steps[at].Membership {
 				r.changes = append(r.changes, templateChange{series.Path, series.Steps[at]})
 			}
 		}

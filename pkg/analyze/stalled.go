@@ -33,7 +33,7 @@ var pauseWords = regexp.MustCompile(`(?i)paus|suspend`)
 
 func checkStalled(w *world, track *history.Track) []*finding {
 	o := track.Live()
-	if o == nil || o.Deleting || o.Generation < 2 {
+	if o == nil || o.Deleting {
 		return nil
 	}
 	observed, statusWriters := observedGeneration(o), filter(o.Entries, func(e object.Entry) bool { return value.Field(e.Fields, "f:status") != "" })
@@ -47,9 +47,10 @@ func checkStalled(w *world, track *history.Track) []*finding {
 	f := findingOn(track, stalledReconcile, report.Warning, fields.Of("status", "observedGeneration"))
 	owners, _ := fields.Owners(statusWriters, f.path)
 	f.blameEntries(owners)
-	f.Since, f.Evidence.Generation = edited, &report.Generation{To: o.Generation, ObservedGeneration: observed}
-	f.Message = fmt.Sprintf("%s is at generation %d, last edited %s ago, but %s has only seen generation %d",
-		track.Ref, o.Generation, plain.Duration(w.now.Sub(edited)), f.who("its controller"), observed)
+	f.Since, f.Evidence.Generation = edited, &report.Generation{To: o.Generation, ObservedGeneration: max(0, observed)}
+	f.Message = fmt.Sprintf("%s is at generation %d, last edited %s ago, but %s has %s",
+		track.Ref, o.Generation, plain.Duration(w.now.Sub(edited)), f.who("its controller"),
+		plain.Pick(observed < 0, "never seen it", fmt.Sprint("only seen generation ", observed)))
 	f.advise(fmt.Sprintf("Check that %s runs and watches this namespace, and search its log for %s. Until then, status describes an older spec.",
 		f.who("the controller"), o.Name))
 	return []*finding{f}

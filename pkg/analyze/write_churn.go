@@ -50,7 +50,7 @@ func checkWriteChurn(w *world, track *history.Track) (found []*finding) {
 		if len(series.Steps) < churnValues && !secret {
 			continue
 		}
-		steps := w.signal(track, series)
+		steps := filter(w.signal(track, series), func(s history.Step) bool { return !s.Membership })
 		pace := paceOf(steps, 1)
 		regenerated := secret && distinctValues(within(steps, secretSpan)) >= secretValues
 		if !regenerated && (!isEverNew(steps) || pace.period > slowLoop) ||
