@@ -1,7 +1,6 @@
 package merge
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -103,33 +102,59 @@ func LastApplied(live *object.Object) *object.Object {
 
 func inferManager(desired, live *object.Object) string {
 	names := Candidates(live)
-	if len(names) == 0 && LastApplied(live) != nil {
-		return clientSideManager
+	if len(names) == 1 && describeApplier(live, names[0]).Method != Update {
+		return names[0]
 	}
-	if len(names) <= 1 {
-		return cmp.Or(append(names, "kubectl")...)
+	best, bestScore := "kubectl", 0
+	if LastApplied(live) != nil && len(names) == 0 {
+		best = clientSideManager
 	}
-	leaves := fields.Leaves(fields.OwnedLayout(live), nil, desired.JSON)
-	best, bestScore := "", -1
+	leaves := fields.Leaves(fields.OwnedLayout(live), nil, foldStringData(desired.JSON))
 	for _, name := range names {
-		candidate := describeApplier(live, name)
-		previous := LastApplied(live)
-		covered := 0
-		for _, leaf := range leaves {
-			owners, _ := fields.Owners(candidate.Entries, leaf.Path)
-			if len(owners) > 0 || candidate.Method == ClientSide && len(leaf.Path) > 1 && !leaf.Path.Is("metadata", "name") &&
-				!leaf.Path.Is("metadata", "namespace") && leaf.Path.In(previous.JSON) != "" {
-				covered++
-			}
-		}
-		// One that declares itself an applier wins, unless a plain writer covers several times as
-		// much: then it only adds a label or two to an object of the other's.
-		score := map[Method]int{ServerSide: 8*covered + 3, ClientSide: 8*covered + 2, Update: 2 * covered}[candidate.Method]
-		if score > bestScore {
+		if score := describeApplier(live, name).likelihood(leaves, live); score > bestScore {
 			best, bestScore = name, score
 		}
 	}
 	return best
+}
+
+// likelihood scores how well a manager covers the leaves of a manifest; 0 means that it is not the applier.
+func (a Applier) likelihood(leaves []fields.Change, live *object.Object) int {
+	// A value that differs may be an edit of the manifest, but just as well this manager's own idea.
+	const agreeing, differing = 4, 1
+	covered, agreed, previous := 0, false, LastApplied(live)
+	for _, leaf := range leaves {
+		owners, _ := fields.Owners(a.Entries, leaf.Path)
+		listed := a.Method == ClientSide && len(leaf.Path) > 1 && leaf.Path.Parent().String() != ".metadata" && leaf.Path.In(previous.JSON) != ""
+		if equal := value.Equal(leaf.To, leaf.Path.In(live.JSON)); len(owners) > 0 && equal || listed {
+			covered, agreed = covered+agreeing, true
+		} else if len(owners) > 0 {
+			covered += differing
+		}
+	}
+	// One that declares itself an applier wins, unless a plain writer covers several times as much:
+	// then it only adds a label or two to an object of the other's.
+	const declared = 4
+	switch {
+	case a.Method == ServerSide:
+		return declared*covered + 2
+	case a.Method == ClientSide:
+		return declared*covered + 1
+	case agreed || slices.ContainsFunc(a.Entries, createdSection):
+		return max(1, covered)
+	}
+	return 0
+}
+
+// createdSection reports whether an entry made data or spec, rather than changed a field in it.
+func createdSection(entry object.Entry) bool {
+	return slices.ContainsFunc([]string{"f:data", "f:spec"}, func(name string) bool { return value.Field(value.Field(entry.Fields, name), ".") != "" })
+}
+
+// AppliesStatus reports whether its manifests have been setting status, as they can where that is
+// no subresource.
+func (a Applier) AppliesStatus(live *object.Object) bool {
+	return a.Method != Update && !object.IsBuiltIn(live.Group()) && !live.HasStatusSubresource() && slices.ContainsFunc(a.Entries, object.Entry.OwnsStatus)
 }
 
 // Absorbs reports whether the applier's tool takes over an entry, and so removes what only that holds.
@@ -148,7 +173,7 @@ func (a Applier) IsOwn(entry object.Entry) bool { return slices.ContainsFunc(a.E
 
 // trackingPrefixes mark the labels and annotations that deployment tools add to what they render.
 var trackingPrefixes = []string{
-	"meta.helm.sh/", "app.kubernetes.io/managed-by", "argocd.argoproj.io/tracking-id", "argocd.argoproj.io/instance",
+	"meta.helm.sh/", "argocd.argoproj.io/tracking-id", "argocd.argoproj.io/instance",
 	"argocd.argoproj.io/installation-id", "kustomize.toolkit.fluxcd.io/", "helm.toolkit.fluxcd.io/", "configsync.gke.io/",
 	"configmanagement.gke.io/", "config.k8s.io/owning-inventory", "kapp.k14s.io/", "objectset.rio.cattle.io/",
 	"applyset.kubernetes.io/", "pulumi.com/", "skaffold.dev/", "kubernetes.io/change-cause",
@@ -160,7 +185,7 @@ func (a Applier) WithTracking(desired, live *object.Object) *object.Object {
 	text := desired.JSON
 	for section, members := range map[string]string{"labels": live.Labels, "annotations": live.Annotations} {
 		for _, member := range value.Members(members) {
-			if !a.tracks(member.Name) {
+			if !a.tracks(member.Name, value.Text(member.JSON)) {
 				continue
 			}
 			path := fields.Of("metadata", section, member.Name)
@@ -175,7 +200,8 @@ func (a Applier) WithTracking(desired, live *object.Object) *object.Object {
 	return Edit(desired, text)
 }
 
-func (a Applier) tracks(name string) bool {
-	return name == "app.kubernetes.io/instance" && strings.HasPrefix(a.Manager, "argocd") ||
+func (a Applier) tracks(name, text string) bool {
+	return name == "app.kubernetes.io/managed-by" && slices.Contains([]string{"Helm", "pulumi", "configmanagement.gke.io", "skaffold"}, text) ||
+		name == "app.kubernetes.io/instance" && strings.HasPrefix(a.Manager, "argocd") ||
 		slices.ContainsFunc(trackingPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }

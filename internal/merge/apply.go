@@ -17,10 +17,11 @@ import (
 )
 
 // Apply returns the object that a forced server-side apply of a checked manifest would store.
-func Apply(t schema.Type, desired, live *object.Object, manager string) (*object.Object, error) {
+func Apply(t schema.Type, desired, live *object.Object, applier Applier) (*object.Object, error) {
 	// The status and the fields that the schema lacks take no part in a merge, and are put back after it.
 	base := fields.Of("metadata", "managedFields").Set(live.JSON, "")
-	if !desired.Get("status").Exists() {
+	mergesStatus := desired.Get("status").Exists() || applier.AppliesStatus(live)
+	if !mergesStatus {
 		base = value.With(base, "status", "")
 	}
 	base, unknown := t.Check(base, "")
@@ -37,7 +38,7 @@ func Apply(t schema.Type, desired, live *object.Object, manager string) (*object
 	managers := fieldpath.ManagedFields{}
 	for i, entry := range live.Entries {
 		name := fmt.Sprint(i)
-		if entry.Manager == manager && entry.Applies() && entry.Subresource == "" {
+		if entry.Applies() && applier.IsOwn(entry) {
 			name = "applier"
 		}
 		managers[name] = fieldpath.NewVersionedSet(fields.SetOf(entry).Set, version, entry.Applies())
@@ -48,7 +49,7 @@ func Apply(t schema.Type, desired, live *object.Object, manager string) (*object
 		return nil, fmt.Errorf("the manifest cannot be merged: %w", err)
 	}
 	text := value.Encode(merged.AsValue().Unstructured())
-	if !desired.Get("status").Exists() {
+	if !mergesStatus {
 		text = value.With(text, "status", live.Get("status").Raw)
 	}
 	for _, fault := range unknown {

@@ -10,6 +10,7 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/fields"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/schema"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/value"
 )
 
 // ThreeWay is the patch that kubectl apply would send, made by the libraries that kubectl uses.
@@ -23,15 +24,20 @@ type ThreeWay struct {
 }
 
 // ClientSideApply returns false if the libraries cannot handle the object.
-func ClientSideApply(t schema.Type, desired, live *object.Object) (ThreeWay, bool) {
-	previous := LastApplied(live)
-	if previous == nil {
+func (a Applier) ClientSideApply(t schema.Type, desired, live *object.Object) (ThreeWay, bool) {
+	if a.Method != ClientSide {
 		return ThreeWay{}, false
 	}
-	original, _ := t.Check(Desired(previous, desired.Namespace, desired.Get("status").Exists()).JSON, live.JSON)
+	original, _ := t.Check(a.previous(desired, live).JSON, live.JSON)
 	current, _ := t.Check(live.JSON, live.JSON)
 	// The annotation is always in kubectl's manifest, which keeps it from deleting all annotations.
 	modified := lastAppliedPath.Set(desired.JSON, lastAppliedPath.In(live.JSON))
+	for _, annotation := range value.Members(desired.Annotations) {
+		if annotation.JSON == "null" {
+			// kubectl reads annotations as strings before it makes the patch.
+			modified = fields.Of("metadata", "annotations", annotation.Name).Set(modified, `""`)
+		}
+	}
 	if annotations := fields.Of("metadata", "annotations"); annotations.In(original) == "" {
 		original = annotations.Set(original, "{}")
 	}
@@ -51,4 +57,9 @@ func ClientSideApply(t schema.Type, desired, live *object.Object) (ThreeWay, boo
 	}
 	result.After = Stored(t, Edit(live, string(patched)), live)
 	return result, true
+}
+
+// previous returns a client-side applier's last manifest, in the form of the desired one.
+func (a Applier) previous(desired, live *object.Object) *object.Object {
+	return Desired(LastApplied(live), desired.Namespace, desired.Get("status").Exists() || a.AppliesStatus(live))
 }

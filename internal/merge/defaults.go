@@ -53,6 +53,14 @@ func subjectGroup(parent gjson.Result, _ string) string {
 	return `"rbac.authorization.k8s.io"`
 }
 
+// emptyDir is what a volume without a source becomes.
+func emptyDir(parent gjson.Result, _ string) string {
+	if len(parent.Map()) > 1 {
+		return ""
+	}
+	return "{}"
+}
+
 func policyTypes(parent gjson.Result, _ string) string {
 	if len(parent.Get("egress").Array()) > 0 {
 		return `["Ingress","Egress"]`
@@ -106,6 +114,7 @@ var defaults = map[string]map[string]defaulter{
 	"core.v1.Container": {
 		"imagePullPolicy": pullPolicy, "terminationMessagePath": always(`"/dev/termination-log"`), "terminationMessagePolicy": always(`"File"`),
 	},
+	"core.v1.Volume":                        {"emptyDir": emptyDir},
 	"core.v1.ContainerPort":                 {"protocol": tcp},
 	"core.v1.Probe":                         {"timeoutSeconds": always("1"), "periodSeconds": always("10"), "successThreshold": always("1"), "failureThreshold": always("3")},
 	"core.v1.HTTPGetAction":                 {"path": always(`"/"`), "scheme": always(`"HTTP"`)},

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/fields"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/schema"
@@ -21,15 +23,16 @@ func (a Applier) Dropped(t schema.Type, desired, live *object.Object) []fields.P
 	case ClientSide:
 		earlier = listed(t, LastApplied(live))
 	case Update:
-		earlier = slices.DeleteFunc(earlier, func(path fields.Path) bool { return !isChosen(t, path, live) })
+		earlier = slices.DeleteFunc(earlier, func(path fields.Path) bool { return !isChosen(t, path, desired, live) })
 	}
+	earlier = slices.DeleteFunc(earlier, func(path fields.Path) bool { return path.Under("status") && !a.AppliesStatus(live) })
 	return missing(t, earlier, desired, live, a.Entries)
 }
 
 // Leftover returns what an earlier client-side apply listed, the manifest lacks and live still has.
 // It returns nothing unless the manifest has taken over most of that object.
 func Leftover(t schema.Type, desired, live *object.Object) []fields.Path {
-	earlier := listed(t, LastApplied(live))
+	earlier := slices.DeleteFunc(listed(t, LastApplied(live)), func(path fields.Path) bool { return path.Under("status") })
 	if kept := slices.DeleteFunc(slices.Clone(earlier), func(p fields.Path) bool { return p.In(desired.JSON) == "" }); 2*len(kept) < len(earlier) {
 		return nil
 	}
@@ -41,7 +44,7 @@ func listed(t schema.Type, previous *object.Object) (paths []fields.Path) {
 	if previous == nil {
 		return nil
 	}
-	for _, leaf := range fields.Leaves(t.Shape, nil, Desired(previous, "", false).JSON) {
+	for _, leaf := range fields.Leaves(t.Shape, nil, Desired(previous, "", true).JSON) {
 		if len(leaf.Path) > 1 && leaf.To != "null" && !leaf.Path.Is("metadata", "name") || value.IsList(leaf.To) {
 			paths = append(paths, leaf.Path)
 		}
@@ -61,7 +64,7 @@ func missing(t schema.Type, earlier []fields.Path, desired, live *object.Object,
 			path = fields.Of("data", path[1].Name)
 		}
 		gone := path.FirstMissing(wanted)
-		if gone == nil || path.Under("status") || path.Within(lastAppliedPath) || path.In(live.JSON) == "" {
+		if gone == nil || path.Within(lastAppliedPath) || path.In(live.JSON) == "" {
 			continue
 		}
 		for len(gone) < len(path) && !standsAlone(t, gone, live, own) {
@@ -91,22 +94,42 @@ func standsAlone(t schema.Type, path fields.Path, live *object.Object, own []obj
 // serverKeys are map keys that the server fills in on create, so that the creator owns them.
 var serverKeys = []string{"controller-uid", "job-name", "batch.kubernetes.io/", "kubernetes.io/metadata.name", "deprecated.daemonset.", "deployment.kubernetes.io/"}
 
+// fullyKnown are the built-in types whose every default is in the table.
+var fullyKnown = []string{
+	"core.v1.PodSpec", "core.v1.Container", "core.v1.Probe", "core.v1.Lifecycle", "core.v1.LifecycleHandler", "core.v1.EnvVar", "core.v1.EnvVarSource",
+	"core.v1.Volume", "core.v1.VolumeMount", "core.v1.SecurityContext", "core.v1.PodSecurityContext", "core.v1.ServiceSpec",
+	"apps.v1.DeploymentSpec", "apps.v1.DeploymentStrategy", "apps.v1.StatefulSetSpec", "apps.v1.DaemonSetSpec", "batch.v1.CronJobSpec",
+	"networking.v1.IngressSpec", "networking.v1.NetworkPolicySpec", "policy.v1.PodDisruptionBudgetSpec",
+}
+
 // isChosen tells, among the paths of an Update entry, what a writer chose from what the server
-// defaulted: list items, map keys, and the parts of a pod that have no default.
-func isChosen(t schema.Type, path fields.Path, live *object.Object) bool {
-	last, parent := path.Last(), t.At(path.Parent())
+// defaulted: list items, map keys, and fields that are known to have no default.
+func isChosen(t schema.Type, path fields.Path, desired, live *object.Object) bool {
+	last, parent, text := path.Last(), t.At(path.Parent()), path.In(live.JSON)
+	custom := !object.IsBuiltIn(live.Group())
+	for i := 0; custom && i < len(path); i++ {
+		if t.At(path[:i]).Default(path[i].Name) != "" {
+			return false
+		}
+	}
 	switch {
 	case last.Kind != fields.ByName:
 		return true
 	case path.Parent().HoldsKeys() || parent.HoldsKeys():
-		defaulted := slices.ContainsFunc(serverKeys, func(prefix string) bool { return strings.HasPrefix(last.Name, prefix) }) ||
-			live.Is("", "Pod") && path.Parent().Last().Name == "requests" ||
-			live.Is("", "ReplicationController") && path.Under("metadata", "labels") ||
-			live.Is("batch", "Job") && path.Under("metadata", "labels") || t.At(path.Parent().Parent()).Default(path.Parent().Last().Name) != "" && !object.IsBuiltIn(live.Group())
-		return !defaulted
-	case parent.Name() == "core.v1.Container" || parent.Name() == "core.v1.PodSpec":
-		text := path.In(live.JSON)
-		return (value.IsMap(text) || value.IsList(text)) && !value.IsEmpty(text) && last.Name != "resources"
+		return !isServerKey(path, live)
+	case custom:
+		return !t.Guessed && !path.Under("metadata") && !value.IsMap(text)
+	case !slices.Contains(fullyKnown, parent.Name()) || last.Name == "resources":
+		return false
 	}
-	return false
+	if fill := defaults[parent.Name()][last.Name]; fill != nil {
+		return fill(gjson.Parse(path.Parent().In(desired.JSON)), text) == ""
+	}
+	return !value.IsEmpty(text)
+}
+
+func isServerKey(path fields.Path, live *object.Object) bool {
+	return slices.ContainsFunc(serverKeys, func(prefix string) bool { return strings.HasPrefix(path.Last().Name, prefix) }) ||
+		live.Is("", "Pod") && path.Parent().Last().Name == "requests" ||
+		(live.Is("", "ReplicationController") || live.Is("batch", "Job")) && path.Under("metadata", "labels")
 }

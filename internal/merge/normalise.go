@@ -2,8 +2,8 @@ package merge
 
 import (
 	"encoding/json"
-	"strings"
 
+	apiextensions "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/fields"
@@ -15,13 +15,16 @@ import (
 // and empty values dropped unless the field is a pointer. Other objects stay as they are.
 func Normalise(o *object.Object) *object.Object {
 	if o.Is("", "Secret") {
-		return mustParse(o, foldStringData(o.JSON))
+		return Edit(o, foldStringData(o.JSON))
 	}
 	typed, err := scheme.Scheme.New(o.GroupVersionKind())
+	if o.Is("apiextensions.k8s.io", "CustomResourceDefinition") {
+		typed, err = &apiextensions.CustomResourceDefinition{}, nil
+	}
 	if err != nil || json.Unmarshal([]byte(o.JSON), typed) != nil {
 		return o
 	}
-	return mustParse(o, keepUnknown(value.Encode(typed), o.JSON))
+	return Edit(o, keepUnknown(value.Encode(typed), o.JSON))
 }
 
 // foldStringData does the server's part for a Secret, whose stand-ins no Go type would accept.
@@ -34,8 +37,9 @@ func foldStringData(text string) string {
 
 // keepUnknown puts back the fields that a newer server has and our Go types lack.
 func keepUnknown(normal, written string) string {
-	if normal == written {
-		return normal
+	if normal == "[]" {
+		// Storage does not tell an empty list from none.
+		return "null"
 	}
 	if items, originals := value.Items(normal), value.Items(written); len(items) > 0 && len(items) == len(originals) {
 		for i := range items {
@@ -52,15 +56,15 @@ func keepUnknown(normal, written string) string {
 		members[i].JSON = keepUnknown(member.JSON, value.Find(originals, member.Name))
 	}
 	for _, original := range originals {
-		if !value.IsEmpty(strings.TrimSpace(original.JSON)) && value.Find(members, original.Name) == "" {
+		if !value.IsEmpty(original.JSON) && value.Find(members, original.Name) == "" {
 			members = append(members, original)
 		}
 	}
 	return value.Map(members)
 }
 
-// mustParse reads an edit of o. No edit here touches the type, so it cannot fail.
-func mustParse(o *object.Object, text string) *object.Object {
+// Edit returns o with other JSON of the same type, which therefore always parses.
+func Edit(o *object.Object, text string) *object.Object {
 	edited, err := object.Parse(text)
 	if err != nil {
 		return o
@@ -87,8 +91,5 @@ func Desired(manifest *object.Object, namespace string, keepStatus bool) *object
 	if !keepStatus {
 		text = value.With(text, "status", "")
 	}
-	return mustParse(manifest, text)
+	return Edit(manifest, text)
 }
-
-// Edit returns o with other JSON of the same type.
-func Edit(o *object.Object, text string) *object.Object { return mustParse(o, text) }

@@ -16,7 +16,7 @@ func (a Applier) Settled(desired, live *object.Object) bool {
 		return false
 	}
 	if a.Method == ClientSide {
-		previous := Desired(LastApplied(live), desired.Namespace, desired.Get("status").Exists())
+		previous := a.previous(desired, live)
 		if len(fields.Comparer{Layout: fields.OwnedLayout(live)}.Objects(previous, desired)) > 0 {
 			return false
 		}

@@ -4,6 +4,7 @@ package object
 
 import (
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -49,6 +50,9 @@ type Entry struct {
 
 // Applies reports whether the entry comes from server-side apply.
 func (e Entry) Applies() bool { return e.Operation == "Apply" }
+
+// OwnsStatus reports whether the entry has anything under status.
+func (e Entry) OwnsStatus() bool { return value.Field(e.Fields, "f:status") != "" }
 
 // SameAs reports whether the server keeps both under one identity.
 func (e Entry) SameAs(other Entry) bool {
@@ -219,6 +223,11 @@ func (o *Object) Owner() (owner report.ObjectRef, found bool) {
 		}
 	}
 	return owner, found
+}
+
+// HasStatusSubresource reports whether managedFields show a write through the status subresource.
+func (o *Object) HasStatusSubresource() bool {
+	return slices.ContainsFunc(o.Entries, func(e Entry) bool { return e.Subresource == "status" })
 }
 
 // IsHook reports whether a deployment tool creates the object anew on every run.

@@ -128,9 +128,10 @@ type comparison struct {
 	sendable, unredacted *object.Object
 	// desired and live have stand-ins. desired lacks the parts that miss the schema.
 	desired, live *object.Object
-	// after is what an apply would store, and confirmed says whether a server said so.
-	after     *object.Object
-	confirmed bool
+	// merged is the local prediction of what an apply would store. after is the best one, and
+	// confirmed says whether a server made it.
+	merged, after *object.Object
+	confirmed     bool
 	// settledPaths have a finding already, or cannot be judged.
 	settledPaths []fields.Path
 
@@ -153,9 +154,10 @@ func (c *comparison) check(manifest, live *object.Object) error {
 
 	dropped := c.applier.Dropped(c.t, c.desired, c.live)
 	var err error
-	if c.after, err = c.mergeLocally(dropped); err != nil {
+	if c.merged, err = c.mergeLocally(dropped); err != nil {
 		return err
 	}
+	c.after = c.merged
 	var refusal error
 	if sound {
 		refusal = c.askServer(dropped)
@@ -178,8 +180,8 @@ func (c *comparison) keepsStatus(manifest, live *object.Object) bool {
 		return false
 	}
 	t := c.options.Schemas.catalog.TypeOf(manifest.GroupVersionKind(), live)
-	return t.KeepsStatus() || t.Guessed && live != nil && !hasStatusSubresource(live) &&
-		slices.ContainsFunc(live.Entries, func(e object.Entry) bool { return value.Field(e.Fields, "f:status") != "" })
+	return t.KeepsStatus() || t.Guessed && live != nil && !live.HasStatusSubresource() &&
+		slices.ContainsFunc(live.Entries, object.Entry.OwnsStatus)
 }
 
 func (c *comparison) noteBlindSpots(live *object.Object) {
@@ -190,6 +192,8 @@ func (c *comparison) noteBlindSpots(live *object.Object) {
 	switch candidates := merge.Candidates(live); {
 	case len(live.Entries) == 0:
 		why = "no managedFields, so removals and writers cannot be seen; a dump needs --show-managed-fields"
+	case len(candidates) > 0 && c.applier.Inferred:
+		why = "no manager evidently applies it, so removals cannot be seen; name one with --field-manager, such as " + candidates[0]
 	case len(candidates) > 0:
 		why = fmt.Sprintf("%s owns nothing there, so removals cannot be seen; try --field-manager with %s", c.applier.Manager, plain.List(candidates, 5))
 	}
@@ -204,7 +208,7 @@ func (c *comparison) changes(after *object.Object) []fields.Change {
 		isAlias := path.Last().Name == "serviceAccount" && slices.ContainsFunc(all, func(other fields.Change) bool {
 			return other.Path.Within(path.Parent().Child("serviceAccountName"))
 		})
-		return !isAlias && !path.Is("metadata", "annotations", object.LastApplied) && (!path.Under("status") || c.desired.Get("status").Exists())
+		return !isAlias && !path.Is("metadata", "annotations", object.LastApplied) && (!path.Under("status") || c.desired.Get("status").Exists() || c.applier.AppliesStatus(c.live))
 	})
 }
 

@@ -117,6 +117,10 @@ func (c *comparison) writersOf(change fields.Change) []object.Entry {
 	if change.From == "" && !whole || keyedReorder {
 		return nil
 	}
+	if others := c.holders(change.Path); len(others) > 0 && c.live.Is("", "Secret") {
+		// The applier keeps owning its key under stringData, whoever has written data since.
+		return others
+	}
 	if len(owners) > 0 {
 		return owners
 	}

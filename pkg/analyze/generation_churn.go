@@ -48,13 +48,9 @@ func checkGenerationChurn(w *world, track *history.Track) []*finding {
 // raisesGeneration reports whether a change at the path can account for a rise.
 func raisesGeneration(o *object.Object, path fields.Path) bool {
 	if path.Under("status") {
-		return !object.IsBuiltIn(o.Group()) && !hasStatusSubresource(o)
+		return !object.IsBuiltIn(o.Group()) && !o.HasStatusSubresource()
 	}
 	return !path.Under("metadata") || o.Is("apps", "Deployment") && path.Under("metadata", "annotations")
-}
-
-func hasStatusSubresource(o *object.Object) bool {
-	return slices.ContainsFunc(o.Entries, func(e object.Entry) bool { return e.Subresource == "status" })
 }
 
 // bumpCauses returns the rises that are no noise, and per field the steps that account for them.
@@ -191,7 +187,7 @@ func (w *world) generationAgainstAge(track *history.Track) *finding {
 	case w.isAutoscaled(track):
 		f.Severity = report.Info
 		f.note("It is scaled automatically, and each step raises generation.")
-	case pollsByDesign(o) && !hasStatusSubresource(o):
+	case pollsByDesign(o) && !o.HasStatusSubresource():
 		f.Severity = report.Info
 		f.note("Its controller reports each poll in status, which raises generation on this type.")
 	}

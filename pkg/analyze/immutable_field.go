@@ -1,6 +1,7 @@
 package analyze
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -31,11 +32,8 @@ func (c *comparison) isFrozen(cause metav1.StatusCause, path fields.Path) bool {
 	if c.live == nil {
 		return false
 	}
-	rules := c.t.Rules(path)
-	if at := slices.IndexFunc(rules, func(r schema.Rule) bool {
-		return strings.HasSuffix(cause.Message, r.Message) && r.Message != "" || strings.HasSuffix(cause.Message, strings.TrimSpace(r.Expression))
-	}); at >= 0 {
-		return rules[at].Freezes()
+	if rule, failed := c.failedRule(cause, path); failed {
+		return rule.Freezes()
 	}
 	// The message starts with the refused value, which can hold any word.
 	const verdictLength = 300
@@ -46,12 +44,28 @@ func (c *comparison) isFrozen(cause metav1.StatusCause, path fields.Path) bool {
 	return frozenWords.MatchString(verdict[strings.LastIndex(verdict, `": `)+1:]) || cause.Type == metav1.CauseTypeForbidden && frozenWords.MatchString(verdict)
 }
 
+func (c *comparison) failedRule(cause metav1.StatusCause, path fields.Path) (schema.Rule, bool) {
+	for _, rule := range c.t.Rules(path) {
+		if strings.HasSuffix(cause.Message, cmp.Or(rule.Message, strings.TrimSpace(rule.Expression))) {
+			return rule, true
+		}
+	}
+	return schema.Rule{}, false
+}
+
 // refusedAsImmutable names the very fields behind a cause that may say no more than "spec".
-func (c *comparison) refusedAsImmutable(path fields.Path, changes []fields.Change) {
+func (c *comparison) refusedAsImmutable(cause metav1.StatusCause, path fields.Path, changes []fields.Change) {
 	culprits := filter(changes, func(change fields.Change) bool {
 		return change.Path.Overlaps(path) || path.Under("spec", "clusterIPs") && change.Path.Is("spec", "clusterIP")
 	})
-	if known := filter(culprits, c.isImmutable); len(known) > 0 {
+	isCulprit := c.isImmutable
+	if rule, failed := c.failedRule(cause, path); failed {
+		// A rule on a parent speaks of some of its fields.
+		isCulprit = func(change fields.Change) bool {
+			return len(change.Path) > len(path) && strings.Contains(rule.Expression, "oldSelf."+change.Path[len(path)].Name)
+		}
+	}
+	if known := filter(culprits, isCulprit); len(known) > 0 {
 		culprits = known
 	}
 	if len(culprits) == 0 {

@@ -19,7 +19,7 @@ var phantomDiffRule = Rule{
 	Meaning: "The server stores the manifest in another form: with defaults inside an atomic list, with quantities respelled, with empty values dropped, " +
 		"or as a webhook rewrites it. A tool that compares field by field is out of sync for ever, and an operator updates for ever.",
 	Detection: "A field of the manifest differs from the live one, and the predicted apply leaves it as it is. It is a warning if a dry run raises " +
-		"generation all the same, or a webhook stamps a new value on each write.",
+		"generation all the same, if a webhook stamps a new value on each write, or if client-side apply cannot express the change.",
 	Cure: "Write the value in the manifest as the server stores it, or compare with a dry run. Nothing on the cluster needs repair.",
 }
 
@@ -56,15 +56,8 @@ func (c *comparison) findPhantoms(path fields.Path, written, live string, change
 	}
 	// Client-side apply merges into any map.
 	atomic := c.t.At(path).IsAtomic(written) && (c.applier.Method != merge.ClientSide || !value.IsMap(written))
-	if live == "" && path.Last().Kind == fields.ByKey && c.applier.Method == merge.ClientSide && len(path.Last().Keys) > 1 && !c.isSettled(path) {
-		f := c.add(phantomDiff, report.Warning, path)
-		f.Message = fmt.Sprintf("client-side apply never adds %s, as it tells these items apart by one key only", f.Path)
-		f.Evidence.Values = []report.Difference{{Path: f.Path, Manifest: raw(value.Canonical(written))}}
-		f.advise("Apply server-side, which goes by all keys.")
-		return
-	}
 	switch {
-	case value.IsMap(written) && !atomic && (written != "{}" || live != ""):
+	case value.IsMap(written) && !atomic && (live != "" || path.Last().Kind == fields.ByName) && (written != "{}" || live != ""):
 		for _, member := range value.Members(written) {
 			c.findPhantoms(path.Child(member.Name), member.JSON, value.Field(live, member.Name), changes)
 		}
@@ -102,6 +95,10 @@ func (c *comparison) phantom(path fields.Path, written, live string, atomic bool
 			f.note(fmt.Sprintf("The value is atomic: %s owns all of it, the server's additions too.", c.applier.Manager))
 		}
 		f.advise("Put the live values into the manifest, or ignore these paths when comparing. Nothing on the cluster needs repair.")
+	case c.applier.Method == merge.ClientSide && value.Equal(path.In(c.merged.JSON), live):
+		// The patch itself lacks it: kubectl tells ports apart by number alone, and rounds large integers.
+		f.Severity, f.Message = report.Warning, fmt.Sprintf("client-side apply cannot bring %s to the value of the manifest", f.Path)
+		f.advise("Apply server-side, which goes by all list keys and keeps integers exact.")
 	default:
 		f.Message = fmt.Sprintf("the server or a webhook rewrites %s on every write", f.Path)
 		f.advise("Put the stored value into the manifest, or compare with the result of a dry run.")

@@ -27,12 +27,10 @@ var (
 )
 
 func (c *comparison) mergeLocally(dropped []fields.Path) (*object.Object, error) {
-	if c.applier.Method == merge.ClientSide {
-		if threeWay, ok := merge.ClientSideApply(c.t, c.desired, c.live); ok {
-			return threeWay.After, nil
-		}
+	if threeWay, ok := c.applier.ClientSideApply(c.t, c.desired, c.live); ok {
+		return threeWay.After, nil
 	}
-	after, err := merge.Apply(c.t, c.desired, c.live, c.applier.Manager)
+	after, err := merge.Apply(c.t, c.desired, c.live, c.applier)
 	if err != nil && redact.IsSecret(c.live) {
 		return nil, errors.New("the Secret does not fit its schema")
 	} else if err != nil {
@@ -82,20 +80,18 @@ func (c *comparison) askServer(dropped []fields.Path) (refusal error) {
 
 // request returns what to dry-run. For the tools that do not apply server-side, an apply would keep
 // what they remove, and might be refused for that alone: a probe with its old and its new handler, say.
-func (c *comparison) request(dropped []fields.Path) (types.PatchType, []byte) {
-	if c.applier.Method == merge.ClientSide {
-		if threeWay, ok := merge.ClientSideApply(c.t, c.sendable, c.unredacted); ok {
-			return threeWay.Type, threeWay.Patch
-		}
+func (c *comparison) request() (types.PatchType, []byte) {
+	if threeWay, ok := c.applier.ClientSideApply(c.t, c.sendable, c.unredacted); ok {
+		return threeWay.Type, threeWay.Patch
 	}
-	if c.applier.Method == merge.Update && len(dropped) > 0 && !redact.IsSecret(c.live) {
-		return types.MergePatchType, []byte(merge.Patch(c.live.JSON, c.after.JSON))
+	if c.applier.Method == merge.Update && !redact.IsSecret(c.live) {
+		return types.MergePatchType, []byte(merge.Patch(c.live.JSON, c.merged.JSON))
 	}
 	return types.ApplyPatchType, []byte(c.sendable.JSON)
 }
 
 func (c *comparison) dryRun(dropped []fields.Path) (*object.Object, error) {
-	patchType, body := c.request(dropped)
+	patchType, body := c.request()
 	answer, err := c.options.DryRun(patchType, body, c.applier.Manager)
 	if err != nil {
 		return nil, err

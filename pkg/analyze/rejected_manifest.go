@@ -64,7 +64,7 @@ func (c *comparison) explainRefusal(refusal error, changes []fields.Change) {
 	for _, cause := range causes {
 		path := c.causePath(cause.Field)
 		if c.isFrozen(cause, path) {
-			c.refusedAsImmutable(path, changes)
+			c.refusedAsImmutable(cause, path, changes)
 		} else {
 			c.rejected(path, c.serverWords(cause.Message, string(cause.Type)))
 		}
@@ -115,7 +115,7 @@ func (c *comparison) serverWords(message, forSecret string) string {
 	return plain.Shorten(strings.Join(strings.Fields(message), " "), longest)
 }
 
-func (c *comparison) rejected(path fields.Path, why string) {
+func (c *comparison) rejected(path fields.Path, why string) *finding {
 	f := c.add(rejectedManifest, report.Error, path)
 	f.Certainty = report.Seen
 	f.Message = "the server refuses the manifest: " + why
@@ -123,7 +123,12 @@ func (c *comparison) rejected(path fields.Path, why string) {
 		f.Message = fmt.Sprintf("the server refuses %s: %s", f.Path, why)
 		c.settledPaths = append(c.settledPaths, path)
 	}
+	if path.Is("spec", "strategy", "rollingUpdate") && c.live != nil && path.In(c.desired.JSON) == "" {
+		f.advise("The server filled it in, so no apply removes it. Switch the strategy once by a patch that also sets rollingUpdate to null.")
+		return f
+	}
 	f.advise("Correct the manifest. Retrying or forcing will not help.")
+	return f
 }
 
 // predictRefusal does what it can without a server.
@@ -132,6 +137,9 @@ func (c *comparison) predictRefusal(changes []fields.Change) {
 		if !c.isSettled(change.Path) && c.isImmutable(change) {
 			c.immutable(change)
 		}
+	}
+	if strategy := c.after.Get("spec.strategy"); c.after.Is("apps", "Deployment") && strategy.Get("type").Str == "Recreate" && strategy.Get("rollingUpdate").IsObject() {
+		c.rejected(fields.Of("spec", "strategy", "rollingUpdate"), "it stays, and may not go with the type Recreate").Certainty = report.Inferred
 	}
 	if len(changes) == 0 || len(c.findings) > 0 {
 		return

@@ -36,7 +36,7 @@ func checkStalled(w *world, track *history.Track) []*finding {
 	if o == nil || o.Deleting {
 		return nil
 	}
-	observed, statusWriters := observedGeneration(o), filter(o.Entries, func(e object.Entry) bool { return value.Field(e.Fields, "f:status") != "" })
+	observed, statusWriters := observedGeneration(o), filter(o.Entries, object.Entry.OwnsStatus)
 	if observed == 0 || observed >= o.Generation || isPaused(o) || len(statusWriters) > 0 && raisesGeneration(o, fields.Of("status")) {
 		return nil
 	}

@@ -30,7 +30,7 @@ func checkStatusOnly(_ *world, track *history.Track) []*finding {
 	}
 	f := findingOn(track, statusOnlyManager, report.Info, fields.Of("status"))
 	f.blameEntries(entries)
-	if hasStatusSubresource(o) {
+	if o.HasStatusSubresource() {
 		f.Message = fmt.Sprintf("the status-only entry of %s dates from before the CRD had a status subresource", f.who(""))
 		f.note("It is no active writer, and does no harm.")
 		return []*finding{f}
