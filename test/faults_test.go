@@ -146,7 +146,7 @@ func TestDroppedWatchLosesAndRepeatsNothing(t *testing.T) {
 	widget := widgets(t, l, newNamespace(t, l), "")
 	var following atomic.Bool
 	w := startWatching(t, proxy(t, l, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-		if !isFollowing(r, "widgets") {
+		if !isFollowing(r, pathOf(widget)) {
 			next.ServeHTTP(w, r)
 			return
 		}
@@ -169,8 +169,9 @@ func TestNothingIsComparedAcrossA410(t *testing.T) {
 	fight(t, l.Client, widget, 8)
 	// Three changes go by unseen, and the history then starts after them.
 	var floor atomic.Pointer[string]
+	resource := pathOf(widget)
 	w := startWatching(t, proxy(t, l, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-		if isFollowing(r, "widgets") && floor.Load() == nil {
+		if isFollowing(r, resource) && floor.Load() == nil {
 			fight(t, l.Client, widget, 2)
 			stored, err := mergePatch(t.Context(), l.Client, widget, "gitops", `{"spec":{"workers":"few"}}`)
 			if err != nil {
@@ -179,7 +180,7 @@ func TestNothingIsComparedAcrossA410(t *testing.T) {
 			floor.Store(new(stored.GetResourceVersion()))
 		}
 		from := r.URL.Query().Get("resourceVersion")
-		if oldest := floor.Load(); oldest != nil && isWatch(r, "widgets") && (len(from) < len(*oldest) || len(from) == len(*oldest) && from < *oldest) {
+		if oldest := floor.Load(); oldest != nil && isWatch(r, resource) && (len(from) < len(*oldest) || len(from) == len(*oldest) && from < *oldest) {
 			expire(w, fmt.Sprintf("too old resource version: %s (%s)", from, *oldest))
 			return
 		}

@@ -122,3 +122,8 @@ spec:
 func typeOf(widget *unstructured.Unstructured) string {
 	return "widgets." + widget.GroupVersionKind().Group
 }
+
+// pathOf tells requests for this type from those for other tests' widgets, which a sweep also makes.
+func pathOf(widget *unstructured.Unstructured) string {
+	return widget.GetAPIVersion() + "/namespaces/" + widget.GetNamespace() + "/widgets"
+}

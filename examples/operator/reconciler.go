@@ -19,7 +19,7 @@ import (
 
 const fieldManager = "shop-operator"
 
-// Reconciler keeps a Deployment for each ConfigMap, with one container for each of its keys.
+// Reconciler keeps a Deployment for each ConfigMap, whose container gets each key as a flag and a variable.
 type Reconciler struct {
 	Client client.Client
 	// Order lists the keys. Anything but a stable order makes the Deployment roll for ever.
@@ -28,11 +28,11 @@ type Reconciler struct {
 
 // Reconcile applies the Deployment if that would change it.
 func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	var images corev1.ConfigMap
-	if err := r.Client.Get(ctx, request.NamespacedName, &images); err != nil {
+	var settings corev1.ConfigMap
+	if err := r.Client.Get(ctx, request.NamespacedName, &settings); err != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	desired, live := r.deployment(&images), &appsv1.Deployment{}
+	desired, live := r.deployment(&settings), &appsv1.Deployment{}
 	if err := r.Client.Get(ctx, request.NamespacedName, live); apierrors.IsNotFound(err) {
 		live = nil
 	} else if err != nil {
@@ -49,21 +49,24 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	return reconcile.Result{}, r.Client.Patch(ctx, desired, client.RawPatch(types.ApplyPatchType, patch), client.FieldOwner(fieldManager), client.ForceOwnership)
 }
 
-func (r *Reconciler) deployment(images *corev1.ConfigMap) *appsv1.Deployment {
-	labels := map[string]string{"app": images.Name}
+func (r *Reconciler) deployment(settings *corev1.ConfigMap) *appsv1.Deployment {
+	labels := map[string]string{"app": settings.Name}
 	deployment := &appsv1.Deployment{
 		TypeMeta: metav1.TypeMeta{APIVersion: "apps/v1", Kind: "Deployment"},
 		ObjectMeta: metav1.ObjectMeta{
-			Namespace: images.Namespace, Name: images.Name,
-			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(images, corev1.SchemeGroupVersion.WithKind("ConfigMap"))},
+			Namespace: settings.Namespace, Name: settings.Name,
+			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(settings, corev1.SchemeGroupVersion.WithKind("ConfigMap"))},
 		},
 		Spec: appsv1.DeploymentSpec{
 			Selector: &metav1.LabelSelector{MatchLabels: labels},
 			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}},
 		},
 	}
-	for _, name := range r.Order(images.Data) {
-		deployment.Spec.Template.Spec.Containers = append(deployment.Spec.Template.Spec.Containers, corev1.Container{Name: name, Image: images.Data[name]})
+	app := corev1.Container{Name: "app", Image: "registry.example.com/app:1"}
+	for _, key := range r.Order(settings.Data) {
+		app.Args = append(app.Args, "--"+key)
+		app.Env = append(app.Env, corev1.EnvVar{Name: key, Value: settings.Data[key]})
 	}
+	deployment.Spec.Template.Spec.Containers = []corev1.Container{app}
 	return deployment
 }

@@ -26,18 +26,18 @@ func must(t *testing.T, err error) {
 }
 
 // settle reconciles a number of times while an analyzer looks on.
-func settle(t *testing.T, c client.WithWatch, reconciler *Reconciler, images *corev1.ConfigMap) report.Report {
+func settle(t *testing.T, c client.WithWatch, reconciler *Reconciler, settings *corev1.ConfigMap) report.Report {
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
-	changes, err := c.Watch(ctx, &appsv1.DeploymentList{}, client.MatchingFields{"metadata.name": images.Name},
+	changes, err := c.Watch(ctx, &appsv1.DeploymentList{}, client.MatchingFields{"metadata.name": settings.Name},
 		&client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
 	must(t, err)
 	for range 12 {
-		_, err := reconciler.Reconcile(ctx, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(images)})
+		_, err := reconciler.Reconcile(ctx, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(settings)})
 		must(t, err)
 	}
 	var last appsv1.Deployment
-	must(t, c.Get(ctx, client.ObjectKeyFromObject(images), &last))
+	must(t, c.Get(ctx, client.ObjectKeyFromObject(settings), &last))
 
 	analyzer := analyze.New(analyze.Options{})
 	for event := range changes.ResultChan() {
@@ -61,29 +61,29 @@ func TestSettles(t *testing.T) {
 	c, err := client.NewWithWatch(config, client.Options{})
 	must(t, err)
 	create := func(name string) *corev1.ConfigMap {
-		images := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: name}, Data: map[string]string{"app": "app:1", "proxy": "proxy:1"}}
-		must(t, c.Create(t.Context(), images))
-		return images
+		settings := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: name}, Data: map[string]string{"cache": "on", "proxy": "off"}}
+		must(t, c.Create(t.Context(), settings))
+		return settings
 	}
 	sorted := func(data map[string]string) []string { return slices.Sorted(maps.Keys(data)) }
 
 	t.Run("with a stable order it writes once, and once more for a removal", func(t *testing.T) {
-		images, reconciler := create("stable"), &Reconciler{Client: c, Order: sorted}
-		if r := settle(t, c, reconciler, images); len(r.Findings) > 0 || r.Coverage.Versions != 1 {
+		settings, reconciler := create("stable"), &Reconciler{Client: c, Order: sorted}
+		if r := settle(t, c, reconciler, settings); len(r.Findings) > 0 || r.Coverage.Versions != 1 {
 			t.Errorf("%d versions, findings %+v", r.Coverage.Versions, r.Findings)
 		}
-		delete(images.Data, "proxy")
-		must(t, c.Update(t.Context(), images))
-		if r := settle(t, c, reconciler, images); len(r.Findings) > 0 || r.Coverage.Changes != 1 {
+		delete(settings.Data, "proxy")
+		must(t, c.Update(t.Context(), settings))
+		if r := settle(t, c, reconciler, settings); len(r.Findings) > 0 || r.Coverage.Changes != 1 {
 			t.Errorf("%d changes, findings %+v", r.Coverage.Changes, r.Findings)
 		}
 	})
 
 	t.Run("with an unstable order the analyzer names the list", func(t *testing.T) {
-		keys := []string{"app", "proxy"}
+		keys := []string{"cache", "proxy"}
 		unstable := func(map[string]string) []string { slices.Reverse(keys); return keys }
 		r := settle(t, c, &Reconciler{Client: c, Order: unstable}, create("unstable"))
-		if len(r.Findings) == 0 || r.Findings[0].Rule != "value-oscillation" || r.Findings[0].Path != ".spec.template.spec.containers" {
+		if len(r.Findings) == 0 || r.Findings[0].Rule != "value-oscillation" || r.Findings[0].Path != `.spec.template.spec.containers[name="app"].args` {
 			t.Errorf("%+v", r.Findings)
 		}
 	})

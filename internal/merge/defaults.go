@@ -193,7 +193,8 @@ func withDefaults(t schema.Type, text, live string) string {
 		if inner == "" || inner == "null" || fill != nil && (inner == `""` || inner == "0" && member.Name == "targetPort") {
 			if fill != nil {
 				inner = fill(parent, member.JSON)
-			} else if declared := t.Default(member.Name); declared != "" && (t.Name() == "" || !value.IsEmpty(declared)) {
+			} else if declared := t.Default(member.Name); declared != "" && (!t.IsBuiltIn() || !value.IsEmpty(declared)) {
+				// The OpenAPI of a built-in type calls Go's zero value a default, even for a time.
 				inner = declared
 			}
 		}

@@ -3,6 +3,7 @@
 package schema
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -46,6 +47,13 @@ func (t Type) Name() string {
 	}
 	return ""
 }
+
+// IsBuiltIn reports whether Kubernetes defines the type, as it does the metadata of any object.
+func (t Type) IsBuiltIn() bool {
+	return t.ref.NamedType != nil && builtInName.MatchString(*t.ref.NamedType)
+}
+
+var builtInName = regexp.MustCompile(`^io\.k8s\.(?:api|apimachinery|apiextensions-apiserver|kube-aggregator)\.`)
 
 // Down returns the type one level down, and whether the type has such a field.
 func (t Type) Down(element fields.Element) (Type, bool) {
