@@ -45,7 +45,11 @@ type origin struct {
 }
 
 func (o *origin) root() *yaml.Node {
-	o.once.Do(func() { _ = yaml.Unmarshal([]byte(o.text), &o.nodes) }) // without nodes, the first line must do
+	o.once.Do(func() {
+		if !hasTooManyValues(o.text) {
+			_ = yaml.Unmarshal([]byte(o.text), &o.nodes) // without nodes, the first line must do
+		}
+	})
 	if len(o.nodes.Content) == 0 {
 		return nil
 	}

@@ -78,6 +78,8 @@ type tally struct {
 	documents, problems int
 	objects, owned      int
 	audits, writes      int
+	// unusable counts the problems since the last usable document.
+	unusable int
 	// foreign is the best explanation in case nothing is usable.
 	foreign *Problem
 }
@@ -133,6 +135,12 @@ func (r *reading) take(file *stream[sighting]) bool {
 	item, own, input := file.take(), r.files[file], &r.inputs[file.source.input]
 	if problem := item.problem; problem != nil {
 		problem.File = file.source.name
+		if own.unusable++; own.unusable > maxUnusable {
+			if !file.source.named && own.documents == 0 {
+				return false // a log
+			}
+			problem.Cause = errUnusable
+		}
 		limit := isLimit(problem.Cause)
 		problem.Fatal = limit && (file.source.named || !item.foreign)
 		if item.foreign && !limit {
@@ -142,7 +150,7 @@ func (r *reading) take(file *stream[sighting]) bool {
 		}
 		return !limit
 	}
-	own.documents++
+	own.documents, own.unusable = own.documents+1, 0
 	input.documents++
 	if item.audit {
 		input.audits++

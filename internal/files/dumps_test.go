@@ -181,6 +181,12 @@ func (e endless) Read(p []byte) (int, error) {
 	return len(p), nil
 }
 
+type repeating struct{ text string }
+
+func (r *repeating) Read(p []byte) (int, error) {
+	return copy(p, strings.Repeat(r.text, max(1, len(p)/len(r.text)))), nil
+}
+
 // Most of these inputs never end, so each test passes only if its limit holds.
 func TestLimits(t *testing.T) {
 	after := func(text string, c byte) io.Reader { return io.MultiReader(strings.NewReader(text), endless(c)) }
@@ -199,9 +205,11 @@ func TestLimits(t *testing.T) {
 		"YAML line":        {after("apiVersion: ", 'x'), errTooLarge},
 		"YAML document":    {after("apiVersion: v1\n", '\n'), errTooLarge},
 		"no data at all":   {endless('x'), errTooLarge},
+		"endless prose":    {&repeating{text: "x\n"}, errUnusable},
+		"empty documents":  {&repeating{text: "{}\n"}, errUnusable},
 		"JSON depth":       {after(`{"apiVersion":`, '['), errTooDeep},
 		"YAML depth":       {strings.NewReader("apiVersion: " + strings.Repeat("[", 20_000)), errTooDeep},
-		"YAML values":      {strings.NewReader("apiVersion: [" + strings.Repeat("a,", 2*maxYAMLValues) + "]"), errTooMany},
+		"YAML values":      {strings.NewReader("apiVersion: [" + strings.Repeat("a,", 3*maxYAMLValues) + "]"), errTooMany},
 		"alias ring":       {strings.NewReader("apiVersion: &a [*a]"), errTooDeep},
 		"nested aliases":   {strings.NewReader(laughs), errAliases},
 		"large aliases":    {strings.NewReader(wide), errAliases},

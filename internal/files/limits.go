@@ -12,7 +12,7 @@ import (
 const (
 	maxDocument = 16 << 20
 	// A YAML parser needs about 200 bytes for each value, so their number is bounded as well.
-	maxYAMLValues = 1_000_000
+	maxYAMLValues = 400_000
 	maxDepth      = 256
 	// Aliases may expand a document to aliasAllowance plus aliasRatio times its size.
 	aliasAllowance = 256 << 10
@@ -20,6 +20,10 @@ const (
 	// Beyond gzipAllowance, a file may unpack to gzipRatio times its size.
 	gzipAllowance = 64 << 20
 	gzipRatio     = 400
+	// maxUnusable ends a file in which this many lines or documents in a row are no data.
+	maxUnusable = 100_000
+	// maxManifests bounds one file, since diff holds all manifests at once.
+	maxManifests = 200_000
 	// streamAbove is the size from which a List is read item by item.
 	streamAbove = 1 << 20
 	// maxUntyped bounds the items that wait for the kind at the end of their typed list.
@@ -32,12 +36,14 @@ type limitError string
 func (e limitError) Error() string { return "over the limit: " + string(e) }
 
 var (
-	errTooLarge = limitError(fmt.Sprintf("one object or line may have %d MiB", maxDocument>>20))
-	errTooMany  = limitError(fmt.Sprintf("one YAML object may have %d values", maxYAMLValues))
-	errTooDeep  = limitError(fmt.Sprintf("values may nest %d levels deep", maxDepth))
-	errAliases  = limitError(fmt.Sprintf("YAML aliases may expand a document %d times", aliasRatio))
-	errGzip     = limitError(fmt.Sprintf("beyond %d MiB, gzip may unpack to %d times its size; unpack it first", gzipAllowance>>20, gzipRatio))
-	errUntyped  = limitError(fmt.Sprintf("a list that names its kind last may have %d MiB; split it by namespace, or move kind to the top", maxUntyped>>20))
+	errTooLarge  = limitError(fmt.Sprintf("one object or line may have %d MiB", maxDocument>>20))
+	errTooMany   = limitError(fmt.Sprintf("one YAML object may have %d values", maxYAMLValues))
+	errTooDeep   = limitError(fmt.Sprintf("values may nest %d levels deep", maxDepth))
+	errAliases   = limitError(fmt.Sprintf("YAML aliases may expand a document %d times", aliasRatio))
+	errGzip      = limitError(fmt.Sprintf("beyond %d MiB, gzip may unpack to %d times its size; unpack it first", gzipAllowance>>20, gzipRatio))
+	errUnusable  = limitError(fmt.Sprintf("%d lines or documents in a row may be something else than objects", maxUnusable))
+	errManifests = limitError(fmt.Sprintf("one file may have %d manifests", maxManifests))
+	errUntyped   = limitError(fmt.Sprintf("a list that names its kind last may have %d MiB; split it by namespace, or move kind to the top", maxUntyped>>20))
 )
 
 func isLimit(err error) bool { return errors.As(err, new(limitError)) }

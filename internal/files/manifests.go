@@ -121,11 +121,17 @@ func drain(ctx context.Context, file *stream[manifestOrProblem]) (found []*Manif
 	from, skipped := file.source, tally{}
 	for file.peek(ctx) != nil {
 		item := file.take()
-		if item.manifest != nil {
-			item.manifest.File = from.name
+		switch {
+		case len(found) == maxManifests:
+			return nil, []Problem{{File: from.name, Cause: errManifests, Fatal: true}}
+		case item.manifest != nil:
+			item.manifest.File, skipped.unusable = from.name, 0
 			found = append(found, item.manifest)
 			continue
+		case skipped.unusable == maxUnusable:
+			item.problem.Cause, item.foreign = errUnusable, !from.named
 		}
+		skipped.unusable++
 		item.problem.File, item.problem.Fatal = from.name, !item.foreign
 		if skipped.explain(item.problem); !errors.Is(item.problem.Cause, errProse) && len(problems) < maxProblemsPerFile {
 			problems = append(problems, *item.problem)

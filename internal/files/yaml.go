@@ -26,11 +26,7 @@ func yamlToJSON(text string) (string, error) {
 	if len(text) > streamAbove {
 		largeYAML.Lock()
 		defer largeYAML.Unlock()
-		values := 0
-		for _, mark := range []string{"\n", ",", "- ", "? ", "[", "{"} {
-			values += strings.Count(text, mark)
-		}
-		if values > maxYAMLValues {
+		if hasTooManyValues(text) {
 			return "", errTooMany
 		}
 	}
@@ -53,6 +49,15 @@ func yamlToJSON(text string) (string, error) {
 		return "", lineError{1 + strings.Count(text[:at], "\n"), errTemplate}
 	}
 	return string(writer.out), err
+}
+
+// hasTooManyValues counts what could start a value, without parsing.
+func hasTooManyValues(text string) bool {
+	values := 0
+	for _, mark := range []string{"\n", ",", "- ", "? ", "[", "{"} {
+		values += strings.Count(text, mark)
+	}
+	return values > maxYAMLValues
 }
 
 // templateAction is a template action outside quotes: at the start of a line or of a value.

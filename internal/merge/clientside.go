@@ -9,6 +9,7 @@ import (
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/fields"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/plain"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/schema"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/value"
 )
@@ -34,8 +35,8 @@ func (a Applier) ClientSideApply(t schema.Type, desired, live *object.Object) (T
 	modified := lastAppliedPath.Set(desired.JSON, lastAppliedPath.In(live.JSON))
 	for _, annotation := range value.Members(desired.Annotations) {
 		if annotation.JSON == "null" {
-			// kubectl reads annotations as strings before it makes the patch.
-			modified = fields.Of("metadata", "annotations", annotation.Name).Set(modified, `""`)
+			// kubectl sends "" for it, or in older releases nothing; either way it deletes none.
+			modified = fields.Of("metadata", "annotations", annotation.Name).Set(modified, plain.Pick(value.Field(live.Annotations, annotation.Name) == "", "", `""`))
 		}
 	}
 	if annotations := fields.Of("metadata", "annotations"); annotations.In(original) == "" {

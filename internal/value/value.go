@@ -124,7 +124,8 @@ func Text(text string) string {
 func Quote(s string) string {
 	for i := range len(s) {
 		if c := s[i]; c < ' ' || c > '~' || c == '"' || c == '\\' {
-			return Encode(s)
+			// Going through runes mends invalid UTF-8, which Encode would write in a form of its own.
+			return Encode(string([]rune(s)))
 		}
 	}
 	return `"` + s + `"`
