@@ -172,24 +172,23 @@ func TestDamageLosesOnlyWhatIsDamaged(t *testing.T) {
 	}
 }
 
-type endless byte
+type repeating struct {
+	text string
+	at   int
+}
 
-func (e endless) Read(p []byte) (int, error) {
+func (r *repeating) Read(p []byte) (int, error) {
 	for i := range p {
-		p[i] = byte(e)
+		p[i], r.at = r.text[r.at%len(r.text)], r.at+1
 	}
 	return len(p), nil
 }
 
-type repeating struct{ text string }
-
-func (r *repeating) Read(p []byte) (int, error) {
-	return copy(p, strings.Repeat(r.text, max(1, len(p)/len(r.text)))), nil
-}
-
 // Most of these inputs never end, so each test passes only if its limit holds.
 func TestLimits(t *testing.T) {
-	after := func(text string, c byte) io.Reader { return io.MultiReader(strings.NewReader(text), endless(c)) }
+	after := func(text string, c byte) io.Reader {
+		return io.MultiReader(strings.NewReader(text), &repeating{text: string(c)})
+	}
 	laughs, wide := "apiVersion: v1\na0: &a0 [x]\n", "apiVersion: v1\na: &a "+strings.Repeat("x", 100_000)+"\nb: ["+strings.Repeat("*a,", 1000)+"]"
 	merges := "apiVersion: v1\na0: &a0 {x: 1}\n"
 	for i := 1; i < 40; i++ {
@@ -204,7 +203,7 @@ func TestLimits(t *testing.T) {
 		"string in a list": {after(`{"items":[{"a":"`, 'x'), errTooLarge},
 		"YAML line":        {after("apiVersion: ", 'x'), errTooLarge},
 		"YAML document":    {after("apiVersion: v1\n", '\n'), errTooLarge},
-		"no data at all":   {endless('x'), errTooLarge},
+		"no data at all":   {&repeating{text: "x"}, errTooLarge},
 		"endless prose":    {&repeating{text: "x\n"}, errUnusable},
 		"empty documents":  {&repeating{text: "{}\n"}, errUnusable},
 		"JSON depth":       {after(`{"apiVersion":`, '['), errTooDeep},
@@ -214,7 +213,7 @@ func TestLimits(t *testing.T) {
 		"nested aliases":   {strings.NewReader(laughs), errAliases},
 		"large aliases":    {strings.NewReader(wide), errAliases},
 		"nested merges":    {strings.NewReader(merges), errAliases},
-		"gzip":             {strings.NewReader(gzipped(io.LimitReader(endless('\n'), 2*gzipAllowance))), errGzip},
+		"gzip":             {strings.NewReader(gzipped(io.LimitReader(&repeating{text: "\n"}, 2*gzipAllowance))), errGzip},
 	} {
 		if _, problems := read(t, test.input); len(problems) != 1 || !strings.HasSuffix(problems[0], "!: "+test.want.Error()) {
 			t.Errorf("%s: %.300q", name, problems)

@@ -37,7 +37,7 @@ func (e limitError) Error() string { return "over the limit: " + string(e) }
 
 var (
 	errTooLarge  = limitError(fmt.Sprintf("one object or line may have %d MiB", maxDocument>>20))
-	errTooMany   = limitError(fmt.Sprintf("one YAML object may have %d values", maxYAMLValues))
+	errTooMany   = limitError(fmt.Sprintf("one manifest or YAML object may have %d values", maxYAMLValues))
 	errTooDeep   = limitError(fmt.Sprintf("values may nest %d levels deep", maxDepth))
 	errAliases   = limitError(fmt.Sprintf("YAML aliases may expand a document %d times", aliasRatio))
 	errGzip      = limitError(fmt.Sprintf("beyond %d MiB, gzip may unpack to %d times its size; unpack it first", gzipAllowance>>20, gzipRatio))

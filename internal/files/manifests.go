@@ -53,6 +53,8 @@ func manifestOf(doc document) manifestOrProblem {
 	switch {
 	case err != nil:
 		foreign = value.Find(doc.members, "kind") == "" && value.Find(doc.members, "metadata") == ""
+	case len(doc.json) > streamAbove && hasTooManyValues(doc.json):
+		err = errTooMany
 	case parsed.Group() == "kustomize.config.k8s.io":
 		err, foreign = errors.New("a kustomization: build it with -k"), true
 	case strings.Contains(parsed.Name, "{{"), parsed.Group() == "apps" && helmValue.MatchString(parsed.Get("spec.template.spec.containers.#.image").Raw):

@@ -1,6 +1,8 @@
 package files
 
 import (
+	"errors"
+	"io"
 	"strings"
 	"testing"
 
@@ -67,6 +69,18 @@ func TestYAMLReadsAsInKubectl(t *testing.T) {
 		got, ourErr := yamlToJSON(text)
 		if err != nil || ourErr != nil || !value.Equal(got, string(want)) {
 			t.Errorf("%s\n got %s (%v)\nwant %s (%v)", text, got, ourErr, want, err)
+		}
+	}
+}
+
+func TestManifestLimits(t *testing.T) {
+	for want, input := range map[error]io.Reader{
+		errTooMany:   strings.NewReader(`{"x":[` + strings.Repeat("0,", 2*maxYAMLValues) + "0]," + objectJSON(1)[1:]),
+		errManifests: &repeating{text: `{"apiVersion":"v1","kind":"A","metadata":{"name":"a"}}` + "\n"},
+		errUnusable:  &repeating{text: "x\n"},
+	} {
+		if _, problems := ReadManifests(t.Context(), []string{Stdin}, false, input); len(problems) != 1 || !errors.Is(problems[0].Cause, want) || !problems[0].Fatal {
+			t.Errorf("%+v, want %v", problems, want)
 		}
 	}
 }
