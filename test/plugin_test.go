@@ -15,6 +15,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/santhosh-tekuri/jsonschema/v6"
+	"sigs.k8s.io/yaml"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lab"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
@@ -158,6 +159,12 @@ func parseReport(text string) (r report.Report, err error) {
 			return r, fmt.Errorf("%s on %s repeats an id, precedes its cause or has no fix", f.Rule, f.Object)
 		}
 		ids[f.ID] = true
+		for _, fix := range f.Fixes {
+			// Terraform's and Helm's snippets are no YAML.
+			if _, err := yaml.YAMLToJSONStrict([]byte(fix.Snippet)); err != nil && !strings.Contains(fix.Snippet, "{{") && !strings.Contains(fix.Snippet, " = ") {
+				return r, fmt.Errorf("%w in\n%s", err, fix.Snippet)
+			}
+		}
 	}
 	return r, nil
 }

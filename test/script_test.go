@@ -25,7 +25,7 @@ import (
 //	finds ARG... -- FINDING...  runs the plugin and compares all findings, as summarise writes them;
 //	                            a live diff without --engine must give them with every engine,
 //	                            and for a user who may only get
-//	fix                         runs the commands that the last report printed
+//	fix [FLAG...]               runs the commands that the last report printed
 var scriptCommands = map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "finds": finds, "fix": fix}
 
 func TestOffline(t *testing.T) {
@@ -121,7 +121,7 @@ func finds(ts *testscript.TestScript, _ bool, args []string) {
 	}
 }
 
-func fix(ts *testscript.TestScript, _ bool, _ []string) {
+func fix(ts *testscript.TestScript, _ bool, flags []string) {
 	r, err := parseReport(ts.ReadFile("stdout"))
 	ts.Check(err)
 	commands := commandsOf(r)
@@ -129,7 +129,7 @@ func fix(ts *testscript.TestScript, _ bool, _ []string) {
 		ts.Fatalf("the report prints no command")
 	}
 	for _, command := range commands {
-		ts.Check(ts.Exec("bash", "-c", command))
+		ts.Check(ts.Exec("bash", "-c", command+" "+strings.Join(flags, " ")))
 	}
 }
 

@@ -16,8 +16,8 @@ var errNoCluster = errors.New("no cluster is configured: set KUBECONFIG, pass --
 // connection is kubectl's flags. Nothing is loaded until connect, so --from needs no kubeconfig.
 type connection struct{ *genericclioptions.ConfigFlags }
 
-// session is a cluster that is ready for use.
-type session struct {
+// connected is a cluster that is ready for use.
+type connected struct {
 	client    *cluster.Client
 	namespace string
 	context   string
@@ -25,23 +25,23 @@ type session struct {
 	flags []string
 }
 
-func (c connection) connect() (session, error) {
+func (c connection) connect() (connected, error) {
 	loader := c.ToRawKubeConfigLoader()
 	raw, err := loader.RawConfig()
 	if err != nil {
-		return session{}, fmt.Errorf("kubeconfig: %w", err)
+		return connected{}, fmt.Errorf("kubeconfig: %w", err)
 	}
 	config, err := c.ToRESTConfig()
 	if err != nil && !clientcmd.IsEmptyConfig(err) {
-		return session{}, fmt.Errorf("kubeconfig: %w", err)
+		return connected{}, fmt.Errorf("kubeconfig: %w", err)
 	}
-	s := session{context: cmp.Or(*c.Context, raw.CurrentContext)}
+	s := connected{context: cmp.Or(*c.Context, raw.CurrentContext)}
 	// With nothing configured, client-go would try localhost:8080.
 	if err != nil || config.Host == clientcmd.ClusterDefaults.Server && *c.APIServer == "" && *c.ClusterName == "" && raw.Contexts[s.context] == nil {
-		return session{}, errNoCluster
+		return connected{}, errNoCluster
 	}
 	if s.namespace, _, err = loader.Namespace(); err != nil {
-		return session{}, fmt.Errorf("kubeconfig: %w", err)
+		return connected{}, fmt.Errorf("kubeconfig: %w", err)
 	}
 	if *c.KubeConfig != "" {
 		s.flags = append(s.flags, "--kubeconfig", *c.KubeConfig)
