@@ -152,7 +152,9 @@ func (s *survey) spawn(ctx context.Context, query cluster.Query, why purpose) {
 		if query.Name == "" || found || s.For > 0 {
 			s.watchOn(ctx, feed, query, past, why)
 		}
-		if s.found.CompareAndSwap(false, found); query.Name != "" && !found {
+		if found {
+			s.found.Store(true)
+		} else if query.Name != "" {
 			s.out.gap(query.String(), "not found", true)
 		}
 	})

@@ -33,8 +33,11 @@ func (t *Track) record(w *write) {
 		}
 	}
 	for _, change := range changes {
+		if change.Path.Last().Kind == fields.ByName {
+			continue
+		}
 		list := change.Path.Parent()
-		if step, changed := lists[list.String()]; changed && change.Path.Last().Kind != fields.ByName {
+		if step, changed := lists[list.String()]; changed {
 			// An item with a new name each time never repeats, but the list around it does.
 			step.Membership, step.Reordered = true, false
 			step.From, step.To = comparer.Keys(list, list.In(w.before.JSON)), comparer.Keys(list, list.In(w.after.JSON))

@@ -159,10 +159,10 @@ func ParseRevision(text string) uint64 {
 // ParseTime returns a time in UTC, or the zero time. Beside RFC 3339 it takes the forms in which
 // other YAML libraries write a time back.
 func ParseTime(text string) time.Time {
+	if text == "" {
+		return time.Time{}
+	}
 	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02 15:04:05Z07:00", "2006-01-02 15:04:05 Z07:00", time.DateTime} {
-		if text == "" {
-			break
-		}
 		if at, err := time.Parse(layout, text); err == nil {
 			return at.UTC()
 		}

@@ -50,9 +50,11 @@ func fixesOf(findings []report.Finding) (fixes []report.Fix) {
 				continue
 			}
 			for sentence := range strings.SplitSeq(strings.TrimSuffix(fix.Summary, "."), ". ") {
-				if strings.HasPrefix(sentence, "Applying ") && !slices.Contains(risks, sentence) {
+				switch {
+				case slices.Contains(risks, sentence) || slices.Contains(advice, sentence):
+				case strings.HasPrefix(sentence, "Applying "):
 					risks = append(risks, sentence)
-				} else if !slices.Contains(risks, sentence) && !slices.Contains(advice, sentence) {
+				default:
 					advice = append(advice, sentence)
 				}
 			}
