@@ -161,14 +161,14 @@ func (s *Store) track(ref report.ObjectRef, related bool) *Track {
 func (s *Store) queue(track *Track, seen *object.Observation) {
 	at, known := placeOf(track.pending, seen.ResourceVersion())
 	if known {
-		s.waitingBytes -= size(track.pending[at])
+		s.waitingBytes -= track.pending[at].Size()
 		track.pending[at] = merged(*track.pending[at], *seen)
-		s.waitingBytes += size(track.pending[at])
+		s.waitingBytes += track.pending[at].Size()
 		return
 	}
 	track.pending = slices.Insert(track.pending, at, seen)
 	s.waiting = append(s.waiting, track)
-	s.waitingBytes += size(seen)
+	s.waitingBytes += seen.Size()
 	for s.waitingBytes > reorderBytes {
 		s.foldOldest()
 	}
@@ -211,14 +211,6 @@ func showsMore(seen, other object.Observation) bool {
 	return !seen.MetadataOnly && len(seen.Object.ManagedFields) > len(other.Object.ManagedFields)
 }
 
-func size(seen *object.Observation) int {
-	const overhead = 1024
-	if seen.Object == nil {
-		return overhead
-	}
-	return overhead + len(seen.Object.JSON)
-}
-
 func (s *Store) foldOldest() {
 	track := s.waiting[0]
 	s.waiting = s.waiting[1:]
@@ -228,7 +220,7 @@ func (s *Store) foldOldest() {
 	if len(track.pending) == 0 {
 		track.pending = nil
 	}
-	s.waitingBytes -= size(seen)
+	s.waitingBytes -= seen.Size()
 	s.fold(track, seen)
 }
 

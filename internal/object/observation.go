@@ -76,6 +76,22 @@ func (o *Observation) ResourceVersion() uint64 {
 	return 0
 }
 
+// Size is about the memory that the observation takes.
+func (o *Observation) Size() int {
+	const overhead = 1024
+	size := overhead
+	if o.Object != nil {
+		size += len(o.Object.JSON)
+	}
+	if o.Write != nil {
+		size += len(o.Write.Request)
+	}
+	if o.Refusal != nil {
+		size += len(o.Refusal.Request) + len(o.Refusal.Message)
+	}
+	return size
+}
+
 // Key identifies an object across API versions and recreations.
 type Key struct{ Group, Kind, Namespace, Name string }
 
