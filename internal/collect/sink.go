@@ -138,7 +138,12 @@ func (s *sink) fail(err error) {
 
 func (s *sink) problems(problems []files.Problem) {
 	for _, problem := range problems {
-		s.missIf(problem.Fatal, report.Gap{What: problem.Place(), Why: problem.Cause.Error()})
+		gap := report.Gap{What: problem.Place(), Why: problem.Cause.Error()}
+		if problem.Harmless {
+			s.unchecked(gap)
+		} else {
+			s.missIf(problem.Fatal, gap)
+		}
 	}
 }
 

@@ -35,7 +35,7 @@ func (e *Engine) coverage() report.Coverage {
 	if store.Late > 0 {
 		coverage.Gaps = append(coverage.Gaps, report.Gap{
 			What: plain.Count(store.Late, "version"),
-			Why:  "repeated, or too far out of order to be compared; name the files so that they sort by time",
+			Why:  "repeated, or too far out of order within one file to be compared; save each snapshot as a file of its own",
 		})
 	}
 	// The journal shows those, and so few are no loop.

@@ -1,74 +1,113 @@
 package files
 
 import (
-	"cmp"
+	"errors"
 	"strings"
 
-	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/value"
 )
 
 // deepestEnvelope is how far inside a log store's record an event is looked for. Loki's answer has it six levels down.
 const deepestEnvelope = 8
 
-// requestsAmong returns the audit events that a map is or holds. Log stores nest them, or keep them as strings, each under
-// names of its own.
-func requestsAmong(members []value.Member, depth int) (requests []request) {
+var errCutEvent = errors.New("an audit event that is cut off, as a log store cuts long lines")
+
+// mentionsAudit reports whether a text has the marks of an audit event, however it is quoted.
+func mentionsAudit(text string) bool {
+	has := func(word string) bool { return strings.Contains(text, word) }
+	return has("auditID") && has("requestURI") || has("AuditId") && has("RequestUri") || has("protoPayload") && has("io.k8s.")
+}
+
+// eventSearch finds the audit events in a record. Log stores nest them, keep them as strings or
+// spread them over columns, each under names of its own.
+type eventSearch struct {
+	requests []request
+	// cut counts the events that are there only in part.
+	cut int
+}
+
+func (s *eventSearch) among(members []value.Member, depth int) {
 	has := func(name string) bool { return value.Find(members, name) != "" }
+	hasMap := func(name string) bool { return value.IsMap(value.Find(members, name)) }
+	namesRequest := has("verb") && (has("auditID") || has("stage") || has("requestURI"))
 	switch {
-	case has("verb") && (has("auditID") || has("stage") || has("requestURI")):
-		return []request{plainRequest(members)}
-	case has("protoPayload"):
-		return []request{googleRequest(members)}
-	case has("Verb") && has("AuditId"):
-		return []request{plainRequest(lists.Map(members, fromColumn))}
+	case namesRequest && (hasMap("objectRef") || hasMap("user")):
+		s.requests = append(s.requests, plainRequest(members))
+	case hasMap("protoPayload"):
+		s.requests = append(s.requests, googleRequest(members))
 	case has("apiVersion") && has("metadata"), depth == 0 && has("type") && has("object"):
 		// A ConfigMap may hold an audit event as an example.
-		return nil
+	default:
+		s.inRecord(members, depth)
+	}
+}
+
+// inRecord prefers a whole event to the columns that a store has made of it, which lack the bodies or mangle them.
+func (s *eventSearch) inRecord(members []value.Member, depth int) {
+	before := len(s.requests)
+	for _, row := range rowsOf(members) {
+		s.among(row, depth+1)
+	}
+	if len(s.requests) > before {
+		return
 	}
 	for _, member := range members {
-		requests = append(requests, requestsIn(member.JSON, depth+1)...)
+		s.in(member.JSON, depth+1)
 	}
-	return requests
+	if len(s.requests) == before {
+		s.inColumns(members)
+	}
 }
 
-func requestsIn(text string, depth int) (requests []request) {
-	if depth > deepestEnvelope {
-		return nil
+func (s *eventSearch) inColumns(columns []value.Member) {
+	if r, found := requestOfColumns(columns); found {
+		s.requests = append(s.requests, r)
 	}
-	text = unquoted(text)
-	if value.IsMap(text) {
-		return requestsAmong(value.Members(text), depth)
-	}
-	for _, item := range value.Items(text) {
-		requests = append(requests, requestsIn(item, depth+1)...)
-	}
-	return requests
 }
 
-// unquoted returns the map that a string holds, and any other value as it is.
-func unquoted(text string) string {
-	if !value.IsString(text) {
-		return text
+func (s *eventSearch) in(text string, depth int) {
+	switch {
+	case depth > deepestEnvelope:
+	case value.IsString(text):
+		s.inString(value.Text(text), depth)
+	case value.IsMap(text):
+		s.among(value.Members(text), depth)
+	case value.IsList(text):
+		items := value.Items(text)
+		if record := namedCells(items); record != nil {
+			s.among(record, depth)
+			return
+		}
+		for _, item := range items {
+			s.in(item, depth+1)
+		}
 	}
-	content := strings.TrimSpace(value.Text(text))
+}
+
+// inString also passes over what a container runtime or syslog has put in front.
+func (s *eventSearch) inString(content string, depth int) {
+	start := strings.Index(content, `{"`)
+	if strings.HasPrefix(content, "{") {
+		start = 0
+	}
+	if start < 0 {
+		return
+	}
+	inner := mapIn(content[start:])
+	switch {
+	case inner != "":
+		s.among(value.Members(inner), depth)
+	case mentionsAudit(content):
+		s.cut++
+	}
+}
+
+// mapIn returns the JSON map that a text is, or "".
+func mapIn(content string) string {
+	content = strings.TrimSpace(content)
 	if !value.IsMap(content) || !nestsWithinLimit(content) {
-		return text
+		return ""
 	}
-	if compact, err := compactJSON(content); err == nil {
-		return compact
-	}
-	return text
-}
-
-// renamedColumns are those of AKS's tables that differ from the event's members by more than their first letter.
-var renamedColumns = map[string]string{
-	"AuditId": "auditID", "RequestUri": "requestURI",
-	"StageReceivedTime": "stageTimestamp", "RequestReceivedTime": "requestReceivedTimestamp",
-}
-
-func fromColumn(column value.Member) value.Member {
-	first := min(1, len(column.Name))
-	name := cmp.Or(renamedColumns[column.Name], strings.ToLower(column.Name[:first])+column.Name[first:])
-	return value.Member{Name: name, JSON: unquoted(column.JSON)}
+	compact, _ := compactJSON(content) // "" if it is none
+	return compact
 }

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"encoding/csv"
 	"errors"
 	"fmt"
 	"os"
@@ -10,7 +11,10 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/tidwall/pretty"
+	"golang.org/x/text/encoding/unicode"
 
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/value"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
@@ -27,6 +31,14 @@ var (
 
 	// listedEvent lacks its type, as the items of an EventList do.
 	listedEvent = value.With(value.With(plainEvent, "kind", ""), "apiVersion", "")
+
+	aksColumns = []string{
+		"StageReceivedTime [UTC]", "AuditId", "Stage", "Verb", "RequestUri", "User", "ObjectRef", "ResponseStatus", "ResponseObject",
+	}
+	aksCells = []string{
+		"1/5/2026, 10:00:00.123 AM", "id", "ResponseComplete", "patch", "/?fieldManager=tuner", `{"username":"ci"}`,
+		`{"resource":"configmaps","name":"c7","apiVersion":"v1"}`, `{"code":200}`, objectJSON(7),
+	}
 
 	auditExports = map[string]string{
 		"plain":         plainEvent,
@@ -45,9 +57,60 @@ var (
 		"AKS table": `[{"AuditId":"id","Stage":"ResponseComplete","Verb":"patch","RequestUri":"/?fieldManager=tuner",` +
 			`"User":"{\"username\":\"ci\"}","ObjectRef":{"resource":"configmaps","name":"c7","apiVersion":"v1"},` +
 			`"ResponseObject":` + value.Quote(objectJSON(7)) + `,"StageReceivedTime":"2026-01-05T10:00:00Z"}]`,
+		"Splunk with extracted fields": `{"result":{"auditID":"id","verb":"patch","objectRef.name":"c7","_raw":` + value.Quote(plainEvent) + `}}`,
+		"container log":                `{"log":` + value.Quote("2026-01-05T10:00:00Z stdout F "+plainEvent) + `}`,
+		"Fluent Bit file":              `kube.audit: [1767607200.0, ` + plainEvent + "]\n",
+		"keys in order":                `2026-01-05T10:00:00Z {"apiVersion":"audit.k8s.io/v1",` + listedEvent[1:],
+		"list of strings":              `["x",` + value.Quote(plainEvent) + `]`,
+		"Insights rows":                `[[{"field":"@timestamp","value":"1"},{"field":"@message","value":` + value.Quote(plainEvent) + `}]]`,
+		"Azure query": `{"tables":[{"columns":` + value.List(lists.Map(aksColumns, named)) +
+			`,"rows":[` + value.List(lists.Map(aksCells, value.Quote)) + `]}]}`,
+		"CSV":                csvOf(',', []string{"@timestamp", "@message"}, []string{"2026-01-05 10:00:00.000", plainEvent}),
+		"CSV of one column":  csvOf(',', []string{"_raw"}, []string{plainEvent}),
+		"CSV without header": csvOf(',', []string{"1", plainEvent}),
+		"CSV from Excel":     "\ufeffsep=;\r\n" + csvOf(';', []string{"Time", "Line"}, []string{"1", string(pretty.Pretty([]byte(plainEvent)))}),
+		"CSV of AKS's table": csvOf(',', aksColumns, aksCells),
+		"TSV in UTF-16":      utf16(csvOf('\t', aksColumns, aksCells), unicode.LittleEndian),
+		"CSV of fields": csvOf(',',
+			[]string{"@timestamp", "audit.auditID", "audit.verb", "audit.requestURI", "audit.user.username", "audit.objectRef.resource",
+				"audit.objectRef.name", "audit.objectRef.subresource", "audit.stageTimestamp", "audit.responseStatus.code", "audit.responseObject"},
+			[]string{"x", "id", "patch", "/?fieldManager=tuner", "ci", "configmaps", "c7", "-", "Jan 5, 2026 @ 10:00:00.000", "200", objectJSON(7)}),
 		"AKS records": `{"records":[{"category":"kube-audit","properties":{"log":` + value.Quote(plainEvent+"\n") + `}}]}`,
 	}
 )
+
+func named(column string) string { return `{"name":` + value.Quote(column) + `}` }
+
+func csvOf(separator rune, rows ...[]string) string {
+	var out strings.Builder
+	table := csv.NewWriter(&out)
+	table.Comma, table.UseCRLF = separator, true
+	_ = table.WriteAll(rows)
+	return out.String()
+}
+
+func TestAnswerOfALogStoreMayHaveAnyLength(t *testing.T) {
+	padded := value.With(plainEvent, "annotations", `{"a":"`+strings.Repeat("x", 100_000)+`"}`)
+	count := maxDocument/len(padded) + 10
+	for name, form := range map[string]struct{ around, record string }{
+		"Loki":     {`{"status":"success","data":{"result":[{"stream":{},"values":%s}]}}`, `["1",` + value.Quote(padded) + `]`},
+		"Elastic":  {`{"took":1,"hits":{"total":{},"hits":%s}}`, `{"_source":` + padded + `}`},
+		"Insights": {`{"results":%s,"status":"Complete"}`, `[{"field":"@message","value":` + value.Quote(padded) + `}]`},
+	} {
+		text := fmt.Sprintf(form.around, value.List(slices.Repeat([]string{form.record}, count)))
+		if got := len(writesIn(t, text)); got != count {
+			t.Errorf("%s: %d of %d writes", name, got, count)
+		}
+	}
+}
+
+func TestEventThatAStoreHasCutIsAGap(t *testing.T) {
+	text := `{"message":` + value.Quote(plainEvent) + "}\n" + `{"message":` + value.Quote(plainEvent[:300]) + "}\n"
+	objects, problems := read(t, strings.NewReader(text))
+	if len(objects) != 1 || !slices.Equal(problems, []string{"2: " + errCutEvent.Error()}) {
+		t.Errorf("objects %q, problems %q", objects, problems)
+	}
+}
 
 func writesIn(t *testing.T, text string) (writes []object.Write) {
 	Read(t.Context(), []string{Stdin}, strings.NewReader(text), func(seen *object.Observation) {
@@ -92,28 +155,11 @@ func TestOnlyStoredWritesCount(t *testing.T) {
 	}
 }
 
-func TestALogWithItsNewestEntryFirstIsAGap(t *testing.T) {
-	var lines []string
-	for second := range 6 {
-		lines = append(lines, strings.Replace(plainEvent, "10:00:00", fmt.Sprint("10:00:0", second), 1))
-	}
-	read := func() []Problem {
-		return Read(t.Context(), []string{Stdin}, strings.NewReader(strings.Join(lines, "\n")), func(*object.Observation) {})
-	}
-	if problems := read(); len(problems) > 0 {
-		t.Errorf("oldest first: %v", problems)
-	}
-	slices.Reverse(lines)
-	if problems := read(); len(problems) != 1 || !errors.Is(problems[0].Cause, errNewestFirst) {
-		t.Errorf("newest first: %v", problems)
-	}
-}
-
 func TestEachFileOfAFolderAnswersForItself(t *testing.T) {
 	const owned = `{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"a","managedFields":[{"fieldsV1":{"f:data":{}}}]}}`
 	folder := t.TempDir()
 	for name, content := range map[string]string{
-		"owned.json": owned, "bare.json": `{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"b"}}`, "more.zip": zipMagic,
+		"owned.json": owned, "bare.json": `{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"b"}}`, "more.xz": "\xfd7zXZ\x00",
 	} {
 		if err := os.WriteFile(filepath.Join(folder, name), []byte(content), 0o600); err != nil {
 			t.Fatal(err)
@@ -123,7 +169,7 @@ func TestEachFileOfAFolderAnswersForItself(t *testing.T) {
 	for _, problem := range Read(t.Context(), []string{folder}, nil, func(*object.Observation) {}) {
 		got[filepath.Base(problem.File)] = problem.Cause
 	}
-	if len(got) != 2 || !errors.Is(got["bare.json"], errNoManagedFields) || !errors.Is(got["more.zip"], errArchive) {
+	if len(got) != 2 || !errors.Is(got["bare.json"], errNoManagedFields) || !mayHoldEvidence(got["more.xz"]) {
 		t.Error(got)
 	}
 }

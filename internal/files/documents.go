@@ -73,6 +73,9 @@ func expand(doc document, list listType, visit func(document)) {
 		expandItems(items.JSON, doc.origin, doc.at.Child(items.Name), ownType, visit)
 	case len(doc.members) > 0:
 		visit(doc.typedBy(list))
+	case value.IsList(doc.json) && namedCells(value.Items(doc.json)) != nil, value.IsString(doc.json) && mentionsAudit(doc.json):
+		// Either is one record of a log store.
+		visit(doc)
 	case value.IsList(doc.json):
 		expandItems(doc.json, doc.origin, doc.at, list, visit)
 	case doc.json != "null" && !doc.inList:

@@ -1,15 +1,14 @@
 package files
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
-	"time"
 
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
-	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/plain"
 )
 
 // dumpFile is an open file, and what it has given so far.
@@ -17,22 +16,10 @@ type dumpFile struct {
 	*stream[outcome]
 	documents, objects, problems int
 	hasManagedFields             bool
-	// backwards is how many more of its audited writes are older than the one before than newer.
-	backwards int
-	lastWrite time.Time
 	// unusable counts the problems since the last usable document.
 	unusable int
 	// explanation is the best problem to show in case nothing is usable.
 	explanation *Problem
-}
-
-// pathTally is what all files of one named path have given so far.
-type pathTally struct {
-	documents                  int
-	objects, withManagedFields int
-	auditEvents, writes        int
-	// bare has the files in which no object has managedFields.
-	bare []string
 }
 
 // reading is the state of one call of Read.
@@ -40,28 +27,37 @@ type reading struct {
 	deliver  func(*object.Observation)
 	problems []Problem
 	inputs   []pathTally
+	order    ordering
+	// sorts is false while the input is one dump, stream or recording. That is in order, and need not wait.
+	sorts      bool
+	sortFailed error
 }
 
-// Read delivers the observations in files and folders. Files are merged by resourceVersion, so
-// that a watch stream and the audit log of the same time arrive side by side.
+// Read delivers the observations in files, folders and archives, in the order in which they happened.
 func Read(ctx context.Context, paths []string, stdin io.Reader, deliver func(*object.Observation)) []Problem {
-	waiting, problems := sources(paths, true, stdin)
-	r := reading{deliver: deliver, problems: problems, inputs: make([]pathTally, len(paths))}
-	var open []*dumpFile
-	for {
-		for len(open) < openFiles && len(waiting) > 0 && ctx.Err() == nil {
-			open = append(open, &dumpFile{stream: dumps.open(ctx, waiting[0])})
-			waiting = waiting[1:]
+	return readWithin(ctx, defaultSortBounds, paths, stdin, deliver)
+}
+
+func readWithin(ctx context.Context, bounds sortBounds, paths []string, stdin io.Reader, deliver func(*object.Observation)) []Problem {
+	found, problems := sources(paths, true, stdin)
+	r := reading{deliver: deliver, problems: problems, inputs: make([]pathTally, len(paths)), order: newOrdering(bounds)}
+	defer r.order.close()
+	found = r.withoutHidden(found)
+	r.sorts = len(found) > 1
+	// Only Ctrl-C may end a pipe, and nothing is read after that.
+	slices.SortStableFunc(found, func(a, b source) int { return lists.FalseFirst(a.isPipe, b.isPipe) })
+	for items := range dumps.streams(ctx, found) {
+		file := &dumpFile{stream: items}
+		for r.step(ctx, file) {
 		}
-		if len(open) == 0 {
+		r.finish(file)
+		if r.sortFailed != nil {
 			break
 		}
-		next := earliest(ctx, open)
-		goOn := r.step(ctx, open[next])
-		if !goOn {
-			r.finish(open[next])
-			open = slices.Delete(open, next, next+1)
-		}
+	}
+	if err := cmp.Or(r.sortFailed, r.order.drain(deliver)); err != nil {
+		cause := fmt.Errorf("too large to sort in memory, and a temporary file failed (TMPDIR says where they go): %w", withoutPath(err))
+		r.problems = append(r.problems, Problem{File: "the input", Cause: cause, Fatal: true})
 	}
 	for i, path := range paths {
 		r.reportLacks(path, r.inputs[i])
@@ -69,27 +65,20 @@ func Read(ctx context.Context, paths []string, stdin io.Reader, deliver func(*ob
 	return r.problems
 }
 
-// earliest picks the file whose next item has the lowest resourceVersion, or that has ended.
-func earliest(ctx context.Context, open []*dumpFile) int {
-	var best int
-	var lowest uint64
-	for i, file := range open {
-		next := file.peek(ctx)
-		if next == nil || next.seen == nil || next.recorded {
-			return i
-		}
-		resourceVersion := next.seen.ResourceVersion()
-		if i == 0 || resourceVersion < lowest {
-			best = i
-			lowest = resourceVersion
+func (r *reading) withoutHidden(found []source) (visible []source) {
+	for _, from := range found {
+		if from.hidden {
+			r.inputs[from.input].passedOver++
+		} else {
+			visible = append(visible, from)
 		}
 	}
-	return best
+	return visible
 }
 
 // step handles a file's next item, and returns false if the file has ended or must be given up.
 func (r *reading) step(ctx context.Context, file *dumpFile) (goOn bool) {
-	if file.peek(ctx) == nil {
+	if r.sortFailed != nil || file.peek(ctx) == nil {
 		return false
 	}
 	item := file.take()
@@ -148,10 +137,6 @@ func (r *reading) takeDocument(file *dumpFile, item outcome) {
 	switch {
 	case item.audit:
 		input.writes++
-		if !file.lastWrite.IsZero() {
-			file.backwards += file.lastWrite.Compare(seen.At)
-		}
-		file.lastWrite = seen.At
 	case !item.recorded && !seen.Object.IsEvent():
 		if file.objects == 0 {
 			// Whatever lies between two files is unknown.
@@ -164,71 +149,29 @@ func (r *reading) takeDocument(file *dumpFile, item outcome) {
 			file.hasManagedFields = true
 		}
 	}
+	r.sorts = r.sorts || item.audit || file.source.inArchive
+	if r.sorts && hasPlace(seen) {
+		r.sortFailed = r.order.add(seen)
+		return
+	}
 	r.deliver(seen)
 }
 
-// finish closes a file, and says why if it gave nothing usable.
+// finish says why a file gave nothing usable, or counts it as passed over.
 func (r *reading) finish(file *dumpFile) {
-	file.stop()
-	from := file.source
+	from, explanation := file.source, file.explanation
+	input := &r.inputs[from.input]
 	if more := file.problems - maxProblemsPerFile; more > 0 {
 		r.problems = append(r.problems, Problem{File: from.name, Cause: fmt.Errorf("%d more documents could not be read", more)})
 	}
-	// A server's own log has a few lines out of order.
-	if file.backwards > 2 {
-		r.problems = append(r.problems, Problem{File: from.name, Cause: errNewestFirst})
-	}
 	if file.objects > 0 && !file.hasManagedFields {
-		r.inputs[from.input].bare = append(r.inputs[from.input].bare, from.name)
+		input.bare = append(input.bare, from.name)
 	}
-	if file.documents > 0 {
-		return
-	}
-	if from.named && file.problems > 0 {
-		for i := range r.problems {
-			if r.problems[i].File == from.name {
-				r.problems[i].Fatal = true
-			}
-		}
-		return
-	}
-	if file.explanation == nil {
-		return
-	}
-	// In a folder, a table was clearly meant as a dump, and an archive may hold anything.
-	if cause := file.explanation.Cause; from.named || errors.Is(cause, errTable) || errors.Is(cause, errArchive) {
-		file.explanation.Fatal = from.named
-		r.problems = append(r.problems, *file.explanation)
-	}
-}
-
-var errNewestFirst = errors.New(
-	"has its newest entry first, which can hide a loop or its writer; export it in ascending order, or reverse it")
-
-var errNoManagedFields = errors.New(
-	"has no managedFields, so no writer can be named; save it with: kubectl get TYPE -o yaml --show-managed-fields")
-
-// reportLacks says what a named path cannot show.
-func (r *reading) reportLacks(path string, input pathTally) {
-	if path == Stdin {
-		path = stdinName
-	}
-	explained := slices.ContainsFunc(r.problems, func(p Problem) bool { return p.File == path })
-	problem := Problem{File: path}
 	switch {
-	case input.documents == 0 && !explained:
-		problem.Cause = errors.New("holds no Kubernetes objects")
-		anyUsable := slices.ContainsFunc(r.inputs, func(t pathTally) bool { return t.documents > 0 })
-		problem.Fatal = !anyUsable
-	case input.objects > 0 && input.withManagedFields == 0:
-		problem.Cause = errNoManagedFields
-	case len(input.bare) > 0:
-		slices.Sort(input.bare)
-		problem.File, problem.Cause = plain.List(input.bare, 3), errNoManagedFields
-	case input.auditEvents > 0 && input.writes == 0:
-		problem.Cause = errors.New("the audit log has no write, only reads or dry runs")
-	default:
-		return
+	case file.documents > 0 || file.problems > 0:
+	case explanation != nil && (from.named || mayHoldEvidence(explanation.Cause)):
+		r.problems = append(r.problems, *explanation)
+	case !from.named:
+		input.passedOver++
 	}
-	r.problems = append(r.problems, problem)
 }

@@ -188,7 +188,15 @@ func TestDamageLosesOnlyWhatIsDamaged(t *testing.T) {
 		{"empty", "", 0, "0!: holds no Kubernetes objects"},
 		{"prose", "Dear team,\nplease see below.\n", 0, "1!: neither YAML nor JSON"},
 		{"binary", "\x7fELF\x00\x00", 0, "0!: not a text file"},
-		{"archive", "PK\x03\x04", 0, "0!: an archive"},
+		{"broken zip", "PK\x03\x04", 0, "0!: zip: not a valid zip file"},
+		{"picture", "\x89PNG\r\n\x1a\n\x00", 0, "0!: not a text file; it seems to be image/png"},
+		{"xz", "\xfd7zXZ\x00", 0, "0!: packed as xz"},
+		{"protobuf", "k8s\x00\n", 0, "0!: objects in protobuf"},
+		{"web page", "<!DOCTYPE html>\n<title>Sign in</title>\n", 0, "1!: a web page"},
+		{"describe", "Name:         web\nNamespace:    shop\n", 0, "1!: the output of kubectl describe"},
+		{"legacy audit log", `2026-01-05T10:00:00Z AUDIT: id="a" ip="10.0.0.1" method="PUT"`, 0, "1!: an audit log in the legacy format"},
+		{"other CSV", "time,level,text\n1,info,up\n", 0, "2!: records with neither"},
+		{"audit events not as JSON", `[0] audit: {"auditID"=>"a", "requestURI"=>"/"}`, 0, "1!: it seems to hold audit events"},
 		{"items without a kind", "[" + itemJSON(1) + "]", 0, "1!: not a Kubernetes object: it has no kind"},
 	} {
 		objects, problems := read(t, strings.NewReader(test.text))
@@ -226,8 +234,11 @@ func TestFolder(t *testing.T) {
 	if !cmp.Equal(names, []string{"c1", "c2", "c3"}) {
 		t.Errorf("objects %v", names)
 	}
-	if len(problems) != 1 {
-		t.Fatalf("problems %+v, want one", problems)
+	if len(problems) != 2 {
+		t.Fatalf("problems %+v, want two", problems)
+	}
+	if !problems[1].Harmless || problems[1].File != "4 files in "+folder {
+		t.Errorf("%+v, want a count of the empty file, the log, the binary and .git", problems[1])
 	}
 	if problems[0].Fatal || !strings.HasSuffix(problems[0].Place(), "broken.yaml:2") {
 		t.Errorf("%+v, want a gap at broken.yaml:2", problems[0])

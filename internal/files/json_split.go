@@ -2,6 +2,7 @@ package files
 
 import (
 	"bytes"
+	"errors"
 	"slices"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/value"
@@ -82,6 +83,10 @@ func (s *splitter) jsonMembers() error {
 			return s.jsonItems(list, key == "items")
 		}
 		item, err := s.jsonValue()
+		if errors.Is(err, errLongEnvelope) {
+			streamed = true
+			return s.jsonEnvelope()
+		}
 		size += len(name.text) + len(item.text)
 		if size > maxDocument {
 			return errTooLarge
@@ -104,6 +109,9 @@ func (s *splitter) jsonMembers() error {
 func (s *splitter) jsonItems(list listType, needKind bool) error {
 	return s.jsonSequence(']', func() error {
 		item, err := s.jsonValue()
+		if errors.Is(err, errLongEnvelope) {
+			return s.jsonEnvelope()
+		}
 		if err != nil {
 			return err
 		}
@@ -111,6 +119,25 @@ func (s *splitter) jsonItems(list listType, needKind bool) error {
 		s.sendItem(item, list, typed)
 		return nil
 	})
+}
+
+// errLongEnvelope says that the next value is too large to be one document, and has audit events near its start.
+var errLongEnvelope = errors.New("the answer of a log store")
+
+func (s *splitter) isEnvelope(length int) bool {
+	head := s.buf[s.pos : s.pos+min(length, streamAbove)]
+	hasParts := head[0] == '{' || head[0] == '['
+	return hasParts && !s.strict && s.envelopes < deepestEnvelope && mentionsAudit(string(head))
+}
+
+// jsonEnvelope reads the answer of a log store part by part, wherever in it the records are listed.
+func (s *splitter) jsonEnvelope() error {
+	s.envelopes++
+	defer func() { s.envelopes-- }()
+	if s.buf[s.pos] == '[' {
+		return s.jsonItems(listType{}, false)
+	}
+	return s.jsonMembers()
 }
 
 // jsonSequence reads from an opening bracket to its closing one.
@@ -156,6 +183,9 @@ func (s *splitter) jsonValue() (chunk, error) {
 	_, at := s.nextByte(0)
 	s.advance(at)
 	n, err := s.measure(maxDocument)
+	if errors.Is(err, errTooLarge) && s.isEnvelope(n) {
+		return chunk{}, errLongEnvelope
+	}
 	if err != nil {
 		s.advance(n)
 		return chunk{}, err

@@ -15,9 +15,15 @@ const (
 	// Aliases may expand a document to aliasAllowance plus aliasRatio times its size.
 	aliasAllowance = 256 << 10
 	aliasRatio     = 50
-	// Beyond gzipAllowance, a file may unpack to gzipRatio times its size.
-	gzipAllowance = 64 << 20
-	gzipRatio     = 400
+	// Beyond expansionAllowance, a compressed file or an archive may unpack to expansionRatio times its size.
+	expansionAllowance = 64 << 20
+	expansionRatio     = 400
+	// maxLayers counts each compression and each archive: a gzipped log in a tar.gz in a zip has four.
+	maxLayers = 8
+	// maxInnerZip bounds a zip that has to be held in memory, as it is no file of its own.
+	maxInnerZip = 64 << 20
+	// maxZstdWindow is what the zstd command accepts by default.
+	maxZstdWindow = 128 << 20
 	// maxUnusable ends a file in which this many lines or documents in a row are no data.
 	maxUnusable = 100_000
 	// maxManifests bounds one file, since diff holds all manifests at once.
@@ -42,7 +48,10 @@ var (
 	errTooMany   = overLimit("one manifest or YAML object may have %d values", maxYAMLValues)
 	errTooDeep   = overLimit("values may nest %d levels deep", maxDepth)
 	errAliases   = overLimit("YAML aliases may expand a document %d times", aliasRatio)
-	errGzip      = overLimit("beyond %d MiB, gzip may unpack to %d times its size; unpack it first", gzipAllowance>>20, gzipRatio)
+	errExpansion = overLimit(
+		"beyond %d MiB, a file may unpack to %d times its size; unpack it first", expansionAllowance>>20, expansionRatio)
+	errLayers    = overLimit("archives and compression may nest %d levels deep", maxLayers)
+	errInnerZip  = overLimit("a zip inside another file or a pipe may have %d MiB; save it as a file of its own", maxInnerZip>>20)
 	errUnusable  = overLimit("%d lines or documents in a row may be something else than objects", maxUnusable)
 	errManifests = overLimit("one file may have %d manifests", maxManifests)
 	errUntyped   = overLimit(

@@ -51,7 +51,7 @@ func TestLimits(t *testing.T) {
 		"nested aliases":   {strings.NewReader(laughs), errAliases},
 		"large aliases":    {strings.NewReader(wide), errAliases},
 		"nested merges":    {strings.NewReader(merges), errAliases},
-		"gzip":             {strings.NewReader(gzipped(io.LimitReader(&repeating{text: "\n"}, 2*gzipAllowance))), errGzip},
+		"gzip":             {strings.NewReader(gzipped(io.LimitReader(&repeating{text: "\n"}, 2*expansionAllowance))), errExpansion},
 	} {
 		_, problems := read(t, test.input)
 		if len(problems) != 1 || !strings.HasSuffix(problems[0], "!: "+test.want.Error()) {

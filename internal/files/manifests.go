@@ -76,7 +76,7 @@ func isUnrendered(o *object.Object) bool {
 // ReadManifests reads the files and folders given with -f.
 func ReadManifests(ctx context.Context, paths []string, recursive bool, stdin io.Reader) ([]*Manifest, []Problem) {
 	waiting, problems := sources(paths, recursive, stdin)
-	waiting = slices.DeleteFunc(waiting, func(s source) bool { return !s.named && isCopyOrProse(s.name) })
+	waiting = slices.DeleteFunc(waiting, func(s source) bool { return s.hidden || (!s.named && isCopyOrProse(s.name)) })
 	found, unread := readManifests(ctx, waiting)
 	return found, append(problems, unread...)
 }
@@ -96,14 +96,8 @@ func hasManifestExtension(name string) bool {
 }
 
 func readManifests(ctx context.Context, waiting []source) (found []*Manifest, problems []Problem) {
-	var open []*stream[manifestOrProblem]
-	for len(open) > 0 || len(waiting) > 0 {
-		for len(open) < openFiles && len(waiting) > 0 {
-			open = append(open, manifests.open(ctx, waiting[0]))
-			waiting = waiting[1:]
-		}
-		inFile, unread := drain(ctx, open[0])
-		open = open[1:]
+	for file := range manifests.streams(ctx, waiting) {
+		inFile, unread := drain(ctx, file)
 		found = append(found, inFile...)
 		problems = append(problems, unread...)
 	}
@@ -113,7 +107,6 @@ func readManifests(ctx context.Context, waiting []source) (found []*Manifest, pr
 // drain reads one file to its end, or to a limit. What counts as a problem depends on how the file
 // came here: one that the user named must hold a manifest, and one in a folder may be anything.
 func drain(ctx context.Context, file *stream[manifestOrProblem]) (found []*Manifest, problems []Problem) {
-	defer file.stop()
 	from := file.source
 	// explanation is the best problem to show in case nothing is usable.
 	var explanation *Problem

@@ -7,7 +7,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/watch"
 
-	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/value"
 )
@@ -52,8 +51,8 @@ func observe(doc document) []outcome {
 		}
 		return []outcome{{seen: seen, recorded: true}}
 	}
-	if requests := requestsAmong(doc.members, 0); requests != nil {
-		return lists.Map(requests, func(r request) outcome { return outcome{seen: r.observation(), audit: true} })
+	if events := observeEvents(doc); events != nil {
+		return events
 	}
 	text := doc.json
 	seen := &object.Observation{Snapshot: doc.inList}
@@ -74,6 +73,13 @@ func observe(doc document) []outcome {
 	if err != nil {
 		hasResourceVersion := value.Field(value.Field(text, "metadata"), "resourceVersion") != ""
 		looksLikeObject := doc.has("metadata") && (hasResourceVersion || doc.has("apiVersion"))
+		switch {
+		case doc.has("metadata") || doc.has("kind"):
+		case mentionsAudit(text):
+			err = errAuditLike
+		default:
+			err = errOtherRecords
+		}
 		return failed(err, !looksLikeObject)
 	}
 	neverStored := parsed.Name == "" && len(parsed.ManagedFields) == 0
@@ -87,4 +93,21 @@ func observe(doc document) []outcome {
 	}
 	seen.Object = parsed
 	return []outcome{{seen: seen}}
+}
+
+// observeEvents returns the audit events that a document is or holds.
+func observeEvents(doc document) (outcomes []outcome) {
+	var search eventSearch
+	if len(doc.members) > 0 {
+		search.among(doc.members, 0)
+	} else {
+		search.in(doc.json, 0)
+	}
+	for _, r := range search.requests {
+		outcomes = append(outcomes, outcome{seen: r.observation(), audit: true})
+	}
+	for range search.cut {
+		outcomes = append(outcomes, outcome{problem: &Problem{Line: doc.origin.line, Cause: errCutEvent}})
+	}
+	return outcomes
 }

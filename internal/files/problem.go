@@ -18,6 +18,8 @@ type Problem struct {
 	Cause error
 	// Fatal means that the user asked for this very input, so the check is incomplete.
 	Fatal bool
+	// Harmless marks a count of files that hold no evidence, which is no gap.
+	Harmless bool
 }
 
 // Place returns the file and, if known, the line.
@@ -47,7 +49,8 @@ func betterExplanation(first, later *Problem) *Problem {
 	if first == nil {
 		return later
 	}
-	if errors.Is(first.Cause, errProse) && !errors.Is(later.Cause, errProse) {
+	saysMore := errors.Is(first.Cause, errProse) && !errors.Is(later.Cause, errProse)
+	if saysMore || (mayHoldEvidence(later.Cause) && !mayHoldEvidence(first.Cause)) {
 		return later
 	}
 	return first

@@ -23,13 +23,18 @@ type source struct {
 	// input is the index of the path that led here.
 	input  int
 	reader io.Reader
+	// isPipe means that the input may pause, and may never end.
+	isPipe    bool
+	inArchive bool
+	// hidden marks a file or a folder that is only counted.
+	hidden bool
 }
 
 // sources expands folders.
 func sources(paths []string, recursive bool, stdin io.Reader) (found []source, problems []Problem) {
 	for input, path := range paths {
 		if path == Stdin {
-			found = append(found, source{name: stdinName, named: true, input: input, reader: stdin})
+			found = append(found, source{name: stdinName, named: true, input: input, reader: stdin, isPipe: true})
 			continue
 		}
 		info, err := os.Stat(path)
@@ -38,7 +43,7 @@ func sources(paths []string, recursive bool, stdin io.Reader) (found []source, p
 			continue
 		}
 		if !info.IsDir() {
-			found = append(found, source{name: path, named: true, input: input})
+			found = append(found, source{name: path, named: true, input: input, isPipe: !info.Mode().IsRegular()})
 			continue
 		}
 		inFolder, unread := walk(path, recursive, input)
@@ -48,7 +53,7 @@ func sources(paths []string, recursive bool, stdin io.Reader) (found []source, p
 	return found, problems
 }
 
-// walk lists the files of a folder. Hidden files and folders, such as .git, are passed over.
+// walk lists the files of a folder. It does not enter hidden ones, such as .git.
 func walk(folder string, recursive bool, input int) (found []source, problems []Problem) {
 	// The trailing separator makes the walk follow a root that is a symbolic link.
 	root := strings.TrimSuffix(folder, string(filepath.Separator)) + string(filepath.Separator)
@@ -61,11 +66,11 @@ func walk(folder string, recursive bool, input int) (found []source, problems []
 			return nil
 		}
 		hidden := strings.HasPrefix(entry.Name(), ".")
+		if hidden || isRegular(name, entry) {
+			found = append(found, source{name: name, input: input, hidden: hidden})
+		}
 		if entry.IsDir() && (hidden || !recursive) {
 			return fs.SkipDir
-		}
-		if !hidden && isRegular(name, entry) {
-			found = append(found, source{name: name, input: input})
 		}
 		return nil
 	})

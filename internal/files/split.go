@@ -45,6 +45,8 @@ type splitter struct {
 	// untyped holds items until the end of their list tells its kind.
 	untyped      []chunk
 	untypedBytes int
+	// envelopes is how deep the position lies in the answer of a log store.
+	envelopes int
 }
 
 var (
@@ -62,10 +64,8 @@ var (
 		"```",
 		`==== `, // cluster-info dump
 	}, "|") + `)`)
-	yamlStart   = regexp.MustCompile(`^(?:-(?:\s|$)|(?:"[^"]*"|'[^']*'|[\w./@<$-]+)\s*:(?:\s|$))`)
-	tableHeader = regexp.MustCompile(`^(?:NAMESPACE|NAME|LAST SEEN|EVENT)\s{2,}[A-Z]`)
+	yamlStart = regexp.MustCompile(`^(?:-(?:\s|$)|(?:"[^"]*"|'[^']*'|[\w./@<$-]+)\s*:(?:\s|$))`)
 
-	errTable    = errors.New("a table, not objects; save them with: kubectl get TYPE -o yaml --show-managed-fields")
 	errTemplate = errors.New("an unrendered Helm template; render it first: helm template NAME CHART | kubectl driftcheck diff -f -")
 	// errProse marks a line that is neither data nor known noise. By itself it is no problem.
 	errProse = errors.New("neither YAML nor JSON")
@@ -73,6 +73,9 @@ var (
 
 func (s *splitter) run() {
 	s.line = 1
+	if !s.strict {
+		s.table()
+	}
 	for !s.stopped && s.skipBlankLines() {
 		s.skipPrefix("\ufeff") // files that were joined each bring their byte-order mark
 		s.skipPrefix("^C")
@@ -93,7 +96,6 @@ func (s *splitter) run() {
 func (s *splitter) textLine() {
 	line := s.peekLine(0)
 	content := bytes.TrimSpace(line)
-	const embeddedAudit = `{"kind":"Event","apiVersion":"audit.k8s.io/`
 	switch {
 	case isMarker(content):
 		s.advance(bytes.Index(line, content[:3]) + 3)
@@ -102,22 +104,25 @@ func (s *splitter) textLine() {
 		s.skipUntil(func(line []byte) bool { return bytes.Contains(line, []byte("==== END logs")) })
 		line = s.peekLine(0)
 	case isBlankOrComment(content):
-	case bytes.Contains(content, []byte(embeddedAudit)) && !yamlStart.Match(content):
-		// Log exports put a time or a stream name in front.
-		s.advance(bytes.Index(line, []byte(embeddedAudit)))
+	case !s.strict && hasEventAfterPrefix(content):
+		s.advance(bytes.Index(line, []byte(`{"`)))
 		return
 	case terminalNoise.Match(content):
+	case descriptionStart.Match(content):
+		s.send(chunk{line: s.line, err: errDescription})
 	case yamlStart.Match(content):
 		s.yamlDocument(false)
 		return
-	case tableHeader.Match(content):
-		s.send(chunk{line: s.line, err: errTable})
-	case bytes.HasPrefix(content, []byte("{{")):
-		s.send(chunk{line: s.line, err: errTemplate})
 	default:
-		s.send(chunk{line: s.line, err: errProse})
+		s.send(chunk{line: s.line, err: describeLine(content)})
 	}
 	s.advance(len(line))
+}
+
+// hasEventAfterPrefix reports a line of a log export that puts a time or a stream name in front of the JSON.
+func hasEventAfterPrefix(content []byte) bool {
+	at := bytes.Index(content, []byte(`{"`))
+	return at > 0 && mentionsAudit(string(content[at:])) && bytes.Contains(content[at:], []byte(`":`))
 }
 
 // isMarker reports a line that starts or ends a YAML document.
@@ -141,9 +146,9 @@ const (
 // opening tells JSON from the other things that start with a bracket: flow YAML, templates, prompts.
 func (s *splitter) opening() opening {
 	first, at := s.nextByte(0)
-	second, _ := s.nextByte(at + 1)
+	second, next := s.nextByte(at + 1)
 	opensObject := first == '{' && (second == '"' || second == '}' || second == 0)
-	opensArray := first == '[' && (second == '{' || second == ']')
+	opensArray := first == '[' && (second == '{' || second == ']' || second == '"' || s.opensRows(second, next))
 	switch {
 	case opensObject || opensArray:
 		return openJSON
@@ -151,6 +156,15 @@ func (s *splitter) opening() opening {
 		return openFlowYAML
 	}
 	return openText
+}
+
+// opensRows tells the second bracket of a list of lists from that of a shell's test.
+func (s *splitter) opensRows(second byte, at int) bool {
+	if second != '[' {
+		return false
+	}
+	third, _ := s.nextByte(at + 1)
+	return third == '{'
 }
 
 // take returns the next n bytes as a chunk.

@@ -2,15 +2,15 @@ package files
 
 import (
 	"context"
-	"os"
+	"iter"
 	"runtime"
 )
 
 const (
 	// batchBytes is enough work to be worth a goroutine.
 	batchBytes = 128 << 10
-	// openFiles is how many files are read at once.
-	openFiles = 16
+	// filesAhead is how many short files are decoded while an earlier one is in use.
+	filesAhead = 16
 )
 
 // stream is the items of one file, decoded in parallel and delivered in order.
@@ -22,16 +22,49 @@ type stream[T any] struct {
 	stop    context.CancelFunc
 }
 
-func (d decoder[T]) open(ctx context.Context, from source) *stream[T] {
-	// Items that were read before an interruption are still delivered.
-	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
-	s := &stream[T]{source: from, batches: make(chan chan []T, runtime.GOMAXPROCS(0)), stop: stop}
-	go d.produce(ctx, from, s.batches)
-	return s
+// streams yields the files one by one, and those inside an archive in its place. An interruption ends it.
+func (d decoder[T]) streams(ctx context.Context, sources []source) iter.Seq[*stream[T]] {
+	return func(yield func(*stream[T]) bool) {
+		// Items that were read before an interruption are still delivered.
+		reading, stop := context.WithCancel(context.WithoutCancel(ctx))
+		defer stop()
+		opened := make(chan *stream[T], filesAhead)
+		go d.openAll(reading, sources, opened)
+		for ctx.Err() == nil {
+			var file *stream[T]
+			select {
+			case file = <-opened:
+			case <-ctx.Done():
+			}
+			if file == nil || !yield(file) {
+				return
+			}
+			file.stop()
+		}
+	}
+}
+
+func (d decoder[T]) openAll(ctx context.Context, sources []source, opened chan<- *stream[T]) {
+	defer close(opened)
+	visit := func(file textFile) (goOn bool) {
+		wanted, stop := context.WithCancel(ctx)
+		s := &stream[T]{source: file.source, batches: make(chan chan []T, runtime.GOMAXPROCS(0)), stop: stop}
+		select {
+		case opened <- s:
+			d.produce(wanted, file, s.batches)
+		case <-ctx.Done():
+		}
+		return ctx.Err() == nil
+	}
+	for _, from := range sources {
+		if ctx.Err() == nil {
+			unpack(from, !d.strict, visit)
+		}
+	}
 }
 
 // produce splits a file, and starts a goroutine to decode each batch of its chunks.
-func (d decoder[T]) produce(ctx context.Context, from source, batches chan<- chan []T) {
+func (d decoder[T]) produce(ctx context.Context, file textFile, batches chan<- chan []T) {
 	defer close(batches)
 	var batch []chunk
 	size := 0
@@ -49,38 +82,24 @@ func (d decoder[T]) produce(ctx context.Context, from source, batches chan<- cha
 		case <-ctx.Done():
 		}
 	}
-	split(from, d.strict, flush, func(c chunk) bool {
+	defer flush()
+	emit := func(c chunk) bool {
 		batch = append(batch, c)
 		size += c.size()
 		if size >= batchBytes {
 			flush()
 		}
 		return ctx.Err() == nil
-	})
-	flush()
-}
-
-func split(from source, strict bool, idle func(), emit func(chunk) bool) {
-	raw := from.reader
-	if raw == nil {
-		file, err := os.Open(from.name)
-		if err != nil {
-			emit(chunk{err: readError{withoutPath(err)}})
-			return
-		}
-		defer file.Close() //nolint:errcheck // read only
-		// Only a pipe can leave finished documents waiting for input that never comes.
-		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-			idle = func() {}
-		}
-		raw = file
 	}
-	reader, err := asText(raw)
-	if err != nil {
-		emit(chunk{err: err})
+	if file.err != nil {
+		emit(chunk{err: file.err})
 		return
 	}
-	s := splitter{reader: reader, strict: strict, emit: emit, idle: idle}
+	s := splitter{reader: file.text, strict: d.strict, emit: emit, idle: func() {}}
+	// Only a pipe can leave finished documents waiting for input that never comes.
+	if file.source.isPipe {
+		s.idle = flush
+	}
 	s.run()
 }
 

@@ -1,0 +1,125 @@
+package files
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/fields"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/value"
+)
+
+// rowsOf returns the records of a table that names its columns once, as the query APIs of Azure, Splunk and Elastic do.
+func rowsOf(table []value.Member) (records [][]value.Member) {
+	columns := value.Items(cmp.Or(value.Find(table, "columns"), value.Find(table, "fields")))
+	if len(columns) == 0 {
+		return nil
+	}
+	names := lists.Map(columns, func(column string) string { return value.Text(cmp.Or(value.Field(column, "name"), column)) })
+	for _, row := range value.Items(cmp.Or(value.Find(table, "rows"), value.Find(table, "values"))) {
+		var record []value.Member
+		for i, cell := range lists.Head(value.Items(row), len(names)) {
+			record = append(record, value.Member{Name: names[i], JSON: cell})
+		}
+		records = append(records, record)
+	}
+	return records
+}
+
+// namedCells returns the record that a list of {"field": NAME, "value": CELL} is, as in CloudWatch Logs Insights, or nil.
+func namedCells(items []string) (record []value.Member) {
+	for _, item := range items {
+		name := value.Field(item, "field")
+		if !value.IsString(name) {
+			return nil
+		}
+		record = append(record, value.Member{Name: value.Text(name), JSON: value.Field(item, "value")})
+	}
+	return record
+}
+
+// eventPaths are the parts of an event that are read, in its plain form and in Google's.
+var eventPaths = []string{
+	"auditID", "stage", "verb", "requestURI", "userAgent", "stageTimestamp", "requestReceivedTimestamp", "timestamp",
+	"user", "user.username", "impersonatedUser", "impersonatedUser.username", "requestObject", "responseObject",
+	"objectRef", "objectRef.apiGroup", "objectRef.apiVersion", "objectRef.resource", "objectRef.subresource",
+	"objectRef.namespace", "objectRef.name", "objectRef.resourceVersion",
+	"responseStatus", "responseStatus.code", "responseStatus.reason", "responseStatus.message",
+
+	"insertId", "labels", "protoPayload.serviceName", "protoPayload.methodName", "protoPayload.resourceName",
+	"protoPayload.authenticationInfo.principalEmail", "protoPayload.requestMetadata.callerSuppliedUserAgent",
+	"protoPayload.request", "protoPayload.response", "protoPayload.status.code", "protoPayload.status.message",
+}
+
+// columnPaths has the path for each column name, as columnKey writes it.
+var columnPaths = func() map[string]fields.Path {
+	paths := map[string]fields.Path{
+		// AKS's tables rename these.
+		"stagereceivedtime":   fields.Of("stageTimestamp"),
+		"requestreceivedtime": fields.Of("requestReceivedTimestamp"),
+
+		"labels.command.gke.io/dryrun": fields.Of("labels", "command.gke.io/dryRun"),
+	}
+	for _, path := range eventPaths {
+		paths[columnKey(path)] = fields.Of(strings.Split(path, ".")...)
+	}
+	return paths
+}()
+
+var columnSpelling = strings.NewReplacer("_", ".", " [utc]", "", "@", "", `"`, "")
+
+// columnKey evens out how stores spell a column: objectRef.name, objectRef_name, StageReceivedTime [UTC].
+func columnKey(name string) string { return columnSpelling.Replace(strings.ToLower(name)) }
+
+// requestOfColumns puts an event together from the columns of a record. All may have a prefix, such as "kubernetes.audit.".
+func requestOfColumns(columns []value.Member) (r request, found bool) {
+	prefix, found := columnPrefix(columns)
+	if !found {
+		return request{}, false
+	}
+	event := "{}"
+	for _, column := range columns {
+		key, hasPrefix := strings.CutPrefix(columnKey(column.Name), prefix)
+		path := columnPaths[key]
+		if cell := cellValue(column.JSON); hasPrefix && path != nil && cell != "" {
+			event = path.Set(event, cell)
+		}
+	}
+	members := value.Members(event)
+	if value.Find(members, "protoPayload") != "" {
+		return googleRequest(members), true
+	}
+	r = plainRequest(members)
+	return r, r.resource != "" || value.Find(members, "requestURI") != ""
+}
+
+// columnPrefix finds the column that every event has.
+func columnPrefix(columns []value.Member) (prefix string, found bool) {
+	for _, column := range columns {
+		mayBeVerb := strings.HasSuffix(column.Name, "erb") || strings.HasSuffix(column.Name, "ethodName")
+		if !mayBeVerb {
+			continue
+		}
+		for _, name := range []string{"verb", "protopayload.methodname"} {
+			if prefix, found := strings.CutSuffix(columnKey(column.Name), name); found {
+				return prefix, true
+			}
+		}
+	}
+	return "", false
+}
+
+// cellValue returns a cell as JSON, or "" if it is empty. Elastic puts each value in a list, and a dash for none.
+func cellValue(cell string) string {
+	if items := value.Items(cell); len(items) == 1 {
+		cell = items[0]
+	}
+	if slices.Contains([]string{`""`, `"-"`, "null", `"null"`, `"None"`}, cell) {
+		return ""
+	}
+	if value.IsString(cell) {
+		return cmp.Or(mapIn(value.Text(cell)), cell)
+	}
+	return cell
+}

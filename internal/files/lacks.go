@@ -1,0 +1,65 @@
+package files
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/plain"
+)
+
+// pathTally is what all files of one named path have given so far.
+type pathTally struct {
+	documents                  int
+	objects, withManagedFields int
+	auditEvents, writes        int
+	// passedOver counts the files that are hidden or hold other things than evidence.
+	passedOver int
+	// bare has the files in which no object has managedFields.
+	bare []string
+}
+
+var errNoManagedFields = errors.New(
+	"has no managedFields, so no writer can be named; save it with: kubectl get TYPE -o yaml --show-managed-fields")
+
+// reportLacks says what a named path cannot show.
+func (r *reading) reportLacks(path string, input pathTally) {
+	if path == Stdin {
+		path = stdinName
+	}
+	if input.documents == 0 {
+		r.reportUnusable(path)
+		return
+	}
+	if input.passedOver > 0 {
+		cause := errors.New("hidden, or with no objects or audit events")
+		r.problems = append(r.problems, Problem{File: plain.Count(input.passedOver, "file") + " in " + path, Cause: cause, Harmless: true})
+	}
+	problem := Problem{File: path}
+	switch {
+	case input.objects > 0 && input.withManagedFields == 0:
+		problem.Cause = errNoManagedFields
+	case len(input.bare) > 0:
+		slices.Sort(input.bare)
+		problem.File, problem.Cause = plain.List(input.bare, 3), errNoManagedFields
+	case input.auditEvents > 0 && input.writes == 0:
+		problem.Cause = errors.New("the audit log has no write, only reads or dry runs")
+	default:
+		return
+	}
+	r.problems = append(r.problems, problem)
+}
+
+// reportUnusable fails a path that gave nothing, for the reason that is known. One that is just empty fails only if all are.
+func (r *reading) reportUnusable(path string) {
+	explained := false
+	for i, problem := range r.problems {
+		if problem.File == path {
+			r.problems[i].Fatal = true
+			explained = true
+		}
+	}
+	if !explained {
+		anyUsable := slices.ContainsFunc(r.inputs, func(t pathTally) bool { return t.documents > 0 })
+		r.problems = append(r.problems, Problem{File: path, Cause: errors.New("holds no Kubernetes objects"), Fatal: !anyUsable})
+	}
+}
