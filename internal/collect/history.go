@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/cluster"
@@ -50,12 +51,7 @@ func (h History) Run(ctx context.Context) (Result, error) {
 	out.recorder = h.Recorder
 	start := time.Now()
 	stopTelling := h.startTelling(out)
-	err := await(ctx, func() error {
-		if h.Client == nil {
-			return h.readFiles(ctx, out)
-		}
-		return (&survey{History: h, out: out}).run(ctx)
-	})
+	err := h.read(ctx, out)
 	stopTelling()
 	interrupted := errors.Is(err, ErrInterrupted)
 	switch {
@@ -82,4 +78,15 @@ func (h History) Run(ctx context.Context) (Result, error) {
 		result.Report.Coverage.Requests = h.Client.Requests()
 	}
 	return result, nil
+}
+
+func (h History) read(ctx context.Context, out *sink) error {
+	switch {
+	case h.Client != nil:
+		return await(ctx, func() error { return (&survey{History: h, out: out}).run(ctx) })
+	case slices.Contains(h.From, files.Stdin):
+		// Ctrl-C is how a pipe ends. What came through it is sorted and judged only then, however long that takes.
+		return h.readFiles(ctx, out)
+	}
+	return await(ctx, func() error { return h.readFiles(ctx, out) })
 }
