@@ -116,8 +116,12 @@ func TestRetriesAreBounded(t *testing.T) {
 		r := check(t, kubeconfig, []string{"scan", "-n", namespace}, configMapFight)
 		wantChanges(t, r, 8)
 		wantGap(t, r, "services in", "")
-		if lasting.Load() != 5 {
-			t.Errorf("HTTP %d: %d attempts, want 5", code, lasting.Load())
+		most := int32(5)
+		if code == http.StatusTooManyRequests {
+			most += 8 // for those that our own requests may have caused
+		}
+		if attempts := lasting.Load(); attempts < 5 || attempts > most {
+			t.Errorf("HTTP %d: %d attempts, want 5 to %d", code, attempts, most)
 		}
 	}
 }

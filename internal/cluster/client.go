@@ -12,12 +12,8 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-const (
-	// defaultMaxSilence is how long the server may stay silent, unless --request-timeout says otherwise.
-	defaultMaxSilence = 15 * time.Second
-	// requestsInFlight bounds all but watches, which cost the server little.
-	requestsInFlight = 16
-)
+// defaultMaxSilence is how long the server may stay silent, unless --request-timeout says otherwise.
+const defaultMaxSilence = 15 * time.Second
 
 // Client is safe for concurrent use.
 type Client struct {
@@ -26,7 +22,7 @@ type Client struct {
 	base       *url.URL
 	maxSilence time.Duration
 	meter      *meter
-	slots      chan struct{}
+	throttle   *throttle
 
 	// versions caches discovery per group and version, for diff.
 	versions     map[schema.GroupVersion]func() ([]Type, error)
@@ -39,12 +35,12 @@ func New(config *rest.Config) (*Client, error) {
 		config:     rest.CopyConfig(config),
 		maxSilence: cmp.Or(config.Timeout, defaultMaxSilence),
 		meter:      &meter{},
-		slots:      make(chan struct{}, requestsInFlight),
+		throttle:   &throttle{limit: requestsInFlight},
 		versions:   map[schema.GroupVersion]func() ([]Type, error){},
 	}
 	// A timeout for whole requests would cut watches.
 	c.config.Timeout = 0
-	// The slots take the place of a rate limit.
+	// The throttle takes the place of a rate limit.
 	c.config.QPS = -1
 	c.config.WarningHandler = rest.NoWarnings{}
 	c.config.Wrap(func(next http.RoundTripper) http.RoundTripper {

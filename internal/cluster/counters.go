@@ -55,9 +55,9 @@ type Counters struct {
 	versions map[schema.GroupResource]int
 }
 
-// Counters reads the server's counters, in one attempt.
+// Counters reads the server's counters.
 func (c *Client) Counters(ctx context.Context) (*Counters, error) {
-	body, err := c.open(ctx, request{path: MetricsPath, accept: "text/plain"})
+	body, err := c.stream(ctx, request{path: MetricsPath, accept: "text/plain", optional: true})
 	if err != nil {
 		return nil, err
 	}

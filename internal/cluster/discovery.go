@@ -5,13 +5,17 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/rest"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
@@ -30,11 +34,12 @@ func (c *Client) Discover(ctx context.Context) (*Discovery, error) {
 	failed, partial := errors.AsType[*discovery.ErrGroupDiscoveryFailed](err)
 	switch {
 	case partial && len(lists) > 0:
-		for version := range failed.Groups {
-			offered.Gaps = append(offered.Gaps, report.Gap{
-				What: "the types of " + version.String(),
-				Why:  "their API does not answer; kubectl get apiservices shows why",
-			})
+		for version, cause := range failed.Groups {
+			why := "their API does not answer; kubectl get apiservices shows why"
+			if apierrors.IsTooManyRequests(cause) {
+				why = c.Why(cause)
+			}
+			offered.Gaps = append(offered.Gaps, report.Gap{What: "the types of " + version.String(), Why: why})
 		}
 	case err != nil:
 		return nil, err
@@ -49,25 +54,41 @@ func (c *Client) Discover(ctx context.Context) (*Discovery, error) {
 	return offered, nil
 }
 
-func (c *Client) discover(ctx context.Context) (groups []*metav1.APIGroup, lists []*metav1.APIResourceList, err error) {
-	// With a timeout per request, one aggregated API that hangs is a gap and not the end.
-	bounded := *c.http
-	bounded.Timeout = c.maxSilence
-	client, err := discovery.NewDiscoveryClientForConfigAndClient(c.config, &bounded)
+func (c *Client) discover(ctx context.Context) ([]*metav1.APIGroup, []*metav1.APIResourceList, error) {
+	client, err := discovery.NewDiscoveryClientForConfigAndClient(c.config, &http.Client{Transport: discoveryTransport{c}})
 	if err != nil {
 		return nil, nil, err
 	}
-	_ = retry(ctx, request{}, func() error { // err keeps the last outcome, a partial one too
-		groups, lists, err = discovery.ServerGroupsAndResourcesWithContext(ctx, client)
-		if discovery.IsGroupDiscoveryFailedError(err) {
-			return nil
-		}
-		return err
-	})
-	if utilnet.IsTimeout(err) {
-		err = silenceError{after: c.maxSilence}
+	groups, lists, err := discovery.ServerGroupsAndResourcesWithContext(ctx, discovery.NewDiscoveryClient(oneAttempt{client.RESTClient()}))
+	if failure, ok := errors.AsType[*url.Error](err); ok && !discovery.IsGroupDiscoveryFailedError(err) {
+		// It only wraps the error of discoveryTransport.
+		err = failure.Err
 	}
 	return groups, lists, err
+}
+
+// oneAttempt turns off client-go's retries, which would multiply ours.
+type oneAttempt struct{ rest.Interface }
+
+func (o oneAttempt) Get() *rest.Request { return o.Interface.Get().MaxRetries(0) }
+
+// discoveryTransport gives client-go's discovery the throttle and the retries of every other request.
+// Without aggregated discovery, it asks for all groups at once.
+type discoveryTransport struct{ client *Client }
+
+func (t discoveryTransport) RoundTrip(asked *http.Request) (*http.Response, error) {
+	path := strings.TrimPrefix(asked.URL.EscapedPath(), strings.TrimSuffix(t.client.base.EscapedPath(), "/"))
+	// One aggregated API that is down is a gap, and not worth a wait.
+	r := request{path: path, accept: asked.Header.Get("Accept"), optional: strings.HasPrefix(path, "/apis/")}
+	text, contentType, err := t.client.readTyped(asked.Context(), r)
+	if err != nil {
+		return nil, err
+	}
+	return &http.Response{
+		StatusCode: http.StatusOK,
+		Header:     http.Header{"Content-Type": {contentType}},
+		Body:       io.NopCloser(strings.NewReader(text)),
+	}, nil
 }
 
 // typesOfGroup prefers each resource in the first version that has it, which need not be the

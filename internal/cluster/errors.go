@@ -21,21 +21,27 @@ var errNotKubernetes = errors.New("the answer is no Kubernetes object; a proxy m
 // isExpired reports a 410: the server no longer has a resourceVersion or a continue token.
 func isExpired(err error) bool { return apierrors.IsResourceExpired(err) || apierrors.IsGone(err) }
 
-// refusalRecorder keeps the response to one attempt if it is no success, since rest.Request hides it.
-type refusalRecorder struct {
-	next    http.RoundTripper
+// responseRecorder keeps what rest.Request hides of the response to one attempt.
+type responseRecorder struct {
+	next        http.RoundTripper
+	contentType string
+	// refusal is the response if it is no success.
 	refusal *http.Response
 }
 
-func (r *refusalRecorder) RoundTrip(request *http.Request) (*http.Response, error) {
+func (r *responseRecorder) RoundTrip(request *http.Request) (*http.Response, error) {
 	r.refusal = nil // only the end of a chain of redirects counts
 	response, err := r.next.RoundTrip(request)
-	if err == nil && response.StatusCode/100 != 2 {
+	if err != nil {
+		return nil, err
+	}
+	r.contentType = response.Header.Get("Content-Type")
+	if response.StatusCode/100 != 2 {
 		// rest.Request would read an error page of any length.
 		response.Body = http.MaxBytesReader(nil, response.Body, maxErrorBody)
 		r.refusal = response
 	}
-	return response, err
+	return response, nil
 }
 
 // statusError mends two things in client-go's error for a refusal. It quotes a body that is no

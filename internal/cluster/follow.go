@@ -21,6 +21,8 @@ const (
 	healthyAfter = time.Second
 )
 
+var errHeldUp = errors.New("it was still waiting for a login or for a busy server")
+
 // Follow delivers changes as they happen, until the context ends. It outlasts dropped watches and
 // restarts of the server, and reports a gap for whatever it missed.
 func (f *Feed) Follow(ctx context.Context) {
@@ -36,9 +38,13 @@ func (f *Feed) Follow(ctx context.Context) {
 			err = f.resume(ctx)
 		}
 		if ctx.Err() != nil {
-			recovered := delivered > 0 || time.Since(started) > healthyAfter
+			recovered := delivered > 0 || f.openFor() > healthyAfter
 			if recovered {
 				return
+			}
+			heldUp := f.opened.IsZero() && time.Since(started) > healthyAfter
+			if heldUp && failure == nil {
+				failure = errHeldUp
 			}
 			break
 		}

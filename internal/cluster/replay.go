@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"regexp"
 	"time"
 
@@ -13,6 +12,7 @@ import (
 
 const (
 	// lookBackDeadline ends the replay of a type that is written faster than it can be read.
+	// Only reading counts, not the wait for a turn, a retry or a login.
 	lookBackDeadline = 30 * time.Second
 	// replayTimeout is for a watch that has changes to bring; confirmTimeout, the shortest that the
 	// server takes, is for the one that should bring none.
@@ -27,19 +27,19 @@ const (
 //
 // The end of a stream proves nothing, as the server cuts slow readers off without a word. The
 // replay is whole once it reaches now, or once it has reached newest and one more watch brings nothing.
-func (f *Feed) replay(parent context.Context, newest, now uint64) Past {
+func (f *Feed) replay(ctx context.Context, newest, now uint64) Past {
 	if now == 0 {
 		return Past{NoReplay: "its server does not number revisions", Refused: true}
 	}
-	ctx, cancel := context.WithTimeout(parent, lookBackDeadline)
-	defer cancel()
+	timeLeft := lookBackDeadline
 	f.cursor = max(f.cursor, 1)
 	var floor cacheFloor
 	// begun is set once a change has arrived since the last jump to the floor.
 	begun := false
 	stalls := 0
 	for f.cursor < now {
-		delivered, err := f.watchUpTo(ctx, newest, now)
+		delivered, err := f.watchUpTo(ctx, newest, now, timeLeft)
+		timeLeft -= f.openFor()
 		if delivered > 0 {
 			begun = true
 		}
@@ -61,14 +61,15 @@ func (f *Feed) replay(parent context.Context, newest, now uint64) Past {
 			return Past{NoReplay: "forbidden: needs watch", Refused: true}
 		case err == nil && delivered == 0 && f.cursor >= newest:
 			return Past{}
-		case delivered == 0 || ctx.Err() != nil:
+		case ctx.Err() != nil, timeLeft <= 0 && f.cursor < now:
+			return f.giveUp(ctx, err, begun)
+		case delivered == 0:
 			stalls++
-			silent := errors.As(err, new(silenceError))
-			if stalls >= maxStalls || silent || ctx.Err() != nil {
-				return f.giveUp(parent, err, begun)
+			if stalls >= maxStalls || isSilence(err) {
+				return f.giveUp(ctx, err, begun)
 			}
 			if !sleep(ctx, max(firstBackoff, retryAfter(err))) {
-				return f.giveUp(parent, err, begun)
+				return f.giveUp(ctx, err, begun)
 			}
 		}
 	}
@@ -76,11 +77,12 @@ func (f *Feed) replay(parent context.Context, newest, now uint64) Past {
 }
 
 // watchUpTo reads one stream: up to newest while changes are due, and after that up to now.
-func (f *Feed) watchUpTo(ctx context.Context, newest, now uint64) (delivered int, err error) {
+func (f *Feed) watchUpTo(ctx context.Context, newest, now uint64, timeLeft time.Duration) (delivered int, err error) {
+	timeout, goal := confirmTimeout, now
 	if f.cursor < newest {
-		return f.watch(ctx, replayTimeout, func() bool { return f.cursor >= newest })
+		timeout, goal = replayTimeout, newest
 	}
-	return f.watch(ctx, confirmTimeout, func() bool { return f.cursor >= now })
+	return f.watch(ctx, timeout, func() bool { return f.cursor >= goal || f.openFor() >= timeLeft })
 }
 
 func (f *Feed) giveUp(ctx context.Context, err error, begun bool) Past {
@@ -88,7 +90,7 @@ func (f *Feed) giveUp(ctx context.Context, err error, begun bool) Past {
 	switch {
 	case ctx.Err() != nil:
 		why = "interrupted"
-	case err != nil && !errors.Is(err, context.DeadlineExceeded):
+	case err != nil:
 		why = f.client.Why(err)
 	}
 	if !begun {

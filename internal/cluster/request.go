@@ -8,8 +8,10 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -33,53 +35,103 @@ type request struct {
 	body      []byte
 	// quiet is how long a healthy response may pause: for a watch, its timeout.
 	quiet time.Duration
+	// optional means that only a busy server is asked again, and no failing one.
+	optional bool
+}
+
+// answer is a successful response, whose body must be closed.
+type answer struct {
+	io.ReadCloser
+	contentType string
+	// leave ends the request's turn. It may be called again.
+	leave func()
+}
+
+func (a *answer) Close() error {
+	defer a.leave()
+	return a.ReadCloser.Close()
 }
 
 // read returns the whole answer to a request.
 func (c *Client) read(ctx context.Context, r request) (string, error) {
-	select {
-	case c.slots <- struct{}{}:
-		defer func() { <-c.slots }()
-	case <-ctx.Done():
-		return "", ctx.Err()
-	}
-	var text strings.Builder
-	err := retry(ctx, r, func() error {
+	text, _, err := c.readTyped(ctx, r)
+	return text, err
+}
+
+func (c *Client) readTyped(ctx context.Context, r request) (text, contentType string, err error) {
+	var whole strings.Builder
+	err = retry(ctx, r, func() error {
 		body, err := c.open(ctx, r)
 		if err != nil {
 			return err
 		}
 		defer body.Close() //nolint:errcheck // read only
-		text.Reset()
-		_, err = io.Copy(&text, body)
+		contentType = body.contentType
+		whole.Reset()
+		_, err = io.Copy(&whole, body)
 		return err
 	})
-	return text.String(), err
+	return whole.String(), contentType, err
 }
 
 // stream returns the answer to a request as soon as it begins.
-func (c *Client) stream(ctx context.Context, r request) (io.ReadCloser, error) {
-	var body io.ReadCloser
-	err := retry(ctx, r, func() (err error) {
+func (c *Client) stream(ctx context.Context, r request) (body *answer, err error) {
+	err = retry(ctx, r, func() (err error) {
 		body, err = c.open(ctx, r)
 		return err
 	})
 	return body, err
 }
 
-// open makes one attempt, and returns the body of a successful answer.
-func (c *Client) open(ctx context.Context, r request) (io.ReadCloser, error) {
-	transport := &refusalRecorder{
+// open waits for its turn, makes one attempt, and tells the throttle how that went.
+func (c *Client) open(ctx context.Context, r request) (*answer, error) {
+	isWatch := r.query.Has("watch")
+	crowd, err := c.throttle.enter(ctx, isWatch)
+	if err != nil {
+		return nil, err
+	}
+	leave := sync.OnceFunc(c.throttle.leave)
+	body, contentType, err := c.send(ctx, r)
+	if err != nil {
+		defer leave()
+		return nil, c.noteCrowding(err, crowd)
+	}
+	c.throttle.succeed(time.Now())
+	if isWatch {
+		leave()
+	}
+	return &answer{ReadCloser: body, contentType: contentType, leave: leave}, nil
+}
+
+// noteCrowding lowers the limit if a request failed for want of a seat, and marks the error if we may have held the seats.
+func (c *Client) noteCrowding(err error, crowd int) error {
+	now := time.Now()
+	// A cache that is still filling gives 429 too, however few ask.
+	rejected := apierrors.IsTooManyRequests(err) && !strings.Contains(err.Error(), "initializing")
+	// A priority level that queues says nothing to one request while it answers those ahead.
+	queued := isSilence(err) && crowd > 1 && c.throttle.servedSince(now.Add(-c.maxSilence/2))
+	if !rejected && !queued {
+		return err
+	}
+	c.throttle.shrink(crowd, now)
+	if crowd == 1 {
+		return err
+	}
+	return crowdedError{err}
+}
+
+func (c *Client) send(ctx context.Context, r request) (body io.ReadCloser, contentType string, err error) {
+	transport := &responseRecorder{
 		next: silenceGuard{next: c.http.Transport, limit: c.maxSilence, quiet: r.quiet},
 	}
-	body, err := c.build(r, transport).Stream(ctx)
+	body, err = c.build(r, transport).Stream(ctx)
 	if silence, ok := errors.AsType[silenceError](err); ok {
-		return nil, silence
+		return nil, "", silence
 	}
 	if transport.refusal != nil {
-		return nil, statusError(transport.refusal, err)
+		return nil, "", statusError(transport.refusal, err)
 	}
-	return body, err
+	return body, transport.contentType, err
 }
 
 func (c *Client) build(r request, transport http.RoundTripper) *rest.Request {

@@ -18,26 +18,59 @@ const (
 	firstBackoff = 100 * time.Millisecond
 	// longestRetryAfter is the longest delay worth waiting for; a longer one ends the retries.
 	longestRetryAfter = 20 * time.Second
+	// Our own crowding has an allowance of its own. Its longest delay is the most that priority and fairness asks for.
+	maxCrowdedRetries        = 8
+	longestCrowdedRetryAfter = 32 * time.Second
 )
+
+// crowdedError is a request that got no seat while others of ours were in flight. Fewer are from then on.
+type crowdedError struct{ error }
+
+func (e crowdedError) Unwrap() error { return e.error }
 
 // retry repeats an attempt after 429, 5xx or a dropped connection.
 //
 // The retries of rest.Request cannot do that. They need a Retry-After header, wait however long it
 // says, and give up on a dropped dry run and on an answer that breaks off.
 func retry(ctx context.Context, r request, attempt func() error) error {
-	for retries := 0; ; retries++ {
+	var used retries
+	for {
 		err := attempt()
-		if err == nil || retries == maxRetries || !isTransient(err, r) {
-			return err
+		if err == nil {
+			return nil
 		}
-		delay := max(firstBackoff<<retries, retryAfter(err))
-		if delay > longestRetryAfter {
-			return err
-		}
-		if !sleep(ctx, delay) {
+		delay, again := used.next(err, r)
+		if !again || !sleep(ctx, delay) {
 			return err
 		}
 	}
+}
+
+// retries counts those of one request, by their cause.
+type retries struct {
+	failed, crowded int
+	queued          bool
+}
+
+// next says whether a failure is worth another attempt, and after how long.
+func (used *retries) next(err error, r request) (delay time.Duration, again bool) {
+	crowded := errors.As(err, new(crowdedError))
+	switch {
+	case crowded && isSilence(err):
+		// Only once, as an API that hangs looks the same.
+		again = !used.queued
+		used.queued = true
+		return 0, again
+	case crowded && used.crowded < maxCrowdedRetries:
+		used.crowded++
+		delay = max(firstBackoff, retryAfter(err))
+		return delay, delay <= longestCrowdedRetryAfter
+	case used.failed < maxRetries && isTransient(err, r):
+		delay = max(firstBackoff<<used.failed, retryAfter(err))
+		used.failed++
+		return delay, delay <= longestRetryAfter
+	}
+	return 0, false
 }
 
 // retryAfter is the delay that the server asks for, or 0.
@@ -47,6 +80,9 @@ func retryAfter(err error) time.Duration {
 }
 
 func isTransient(err error, r request) bool {
+	if r.optional {
+		return apierrors.IsTooManyRequests(err)
+	}
 	answer, answered := errors.AsType[*apierrors.StatusError](err)
 	if !answered {
 		return isDroppedConnection(err)

@@ -16,6 +16,8 @@ func (e silenceError) Error() string {
 	return fmt.Sprintf("no answer within %s; --request-timeout allows more", e.after)
 }
 
+func isSilence(err error) bool { return errors.As(err, new(silenceError)) }
+
 // silenceGuard ends a request when the server pauses for too long. client-go can only bound the
 // time of a whole request, which would cut a long list on a slow link.
 type silenceGuard struct {

@@ -27,6 +27,8 @@ type Feed struct {
 	cursor uint64
 	// live is set once changes arrive as they happen, so that their time is known.
 	live bool
+	// opened is when the latest watch began to answer, or zero if it never did.
+	opened time.Time
 }
 
 // Feed returns a feed that has read nothing yet.
@@ -43,10 +45,12 @@ func (f *Feed) watch(ctx context.Context, timeout time.Duration, enough func() b
 	r.query.Set("resourceVersion", strconv.FormatUint(f.cursor, 10))
 	r.query.Set("timeoutSeconds", strconv.Itoa(int(timeout.Seconds())))
 	r.quiet = timeout
+	f.opened = time.Time{}
 	body, err := f.client.stream(ctx, r)
 	if err != nil {
 		return 0, err
 	}
+	f.opened = time.Now()
 	defer body.Close() //nolint:errcheck // read only
 	lines := bufio.NewReaderSize(body, 16<<10)
 	for {
@@ -100,6 +104,14 @@ func (f *Feed) take(line string) (changed bool, err error) {
 	}
 	f.deliver(seen)
 	return true, nil
+}
+
+// openFor is how long the latest watch has been answering.
+func (f *Feed) openFor() time.Duration {
+	if f.opened.IsZero() {
+		return 0
+	}
+	return time.Since(f.opened)
 }
 
 func (f *Feed) gap(why string) {
