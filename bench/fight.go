@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
+
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lab"
 )
 
 var fought = []string{"manager-ping-pong Deployment/web"}
@@ -64,6 +66,20 @@ func (b *bench) fightAndTypes(ctx context.Context) error {
 		return err
 	}
 	row("`scan -A`, 150 more CRDs", ours, peerName, peer, share(ours, peer), "at most 5", ours.seconds <= 5*peer.seconds)
+	return b.throttledSweep(ctx, ours)
+}
+
+func (b *bench) throttledSweep(ctx context.Context, unhindered measurement) error {
+	kubeconfig, err := b.lab.AddThrottledUser(ctx, "throttled", lab.Reject)
+	if err != nil {
+		return err
+	}
+	ours, err := b.check(ctx, b.repeats, fought, "scan", "-A", "--kubeconfig", kubeconfig)
+	if err != nil {
+		return err
+	}
+	met := ours.seconds <= 3*unhindered.seconds
+	row("`scan -A`, the same with three seats", ours, "the row above", unhindered, share(ours, unhindered), "at most 3", met)
 	return nil
 }
 
