@@ -24,17 +24,23 @@ type fault func(w http.ResponseWriter, r *http.Request, next http.Handler)
 // proxy puts a fault between the plugin and the real server, and returns a kubeconfig that leads there.
 func proxy(t *testing.T, l *lab.Lab, handle fault) string {
 	t.Helper()
-	target, err := url.Parse(l.Config.Host)
-	must(t, err)
-	next := httputil.NewSingleHostReverseProxy(target)
-	next.FlushInterval = -1
-	next.ErrorLog = log.New(io.Discard, "", 0)
-	next.Transport, err = rest.TransportFor(l.Config)
-	must(t, err)
+	next := forwardTo(t, l.Config)
 	return serve(t, func(w http.ResponseWriter, r *http.Request) {
 		r.Header.Del("Accept-Encoding")
 		handle(w, r, next)
 	})
+}
+
+func forwardTo(t *testing.T, config *rest.Config) http.Handler {
+	t.Helper()
+	target, err := url.Parse(config.Host)
+	must(t, err)
+	next := httputil.NewSingleHostReverseProxy(target)
+	next.FlushInterval = -1
+	next.ErrorLog = log.New(io.Discard, "", 0)
+	next.Transport, err = rest.TransportFor(config)
+	must(t, err)
+	return next
 }
 
 func serve(t *testing.T, handler http.HandlerFunc) (kubeconfig string) {

@@ -66,14 +66,8 @@ func Start(dir string) (*Lab, error) {
 	}
 	server := l.env.ControlPlane.GetAPIServer()
 	server.CertDir = certificates // a folder of our own survives a restart
-	server.Configure().
-		Set("advertise-address", "127.0.0.1").
-		Set("endpoint-reconciler-type", "none").
-		Set("service-cluster-ip-range", "10.96.0.0/16").
-		Set("audit-policy-file", policy).
-		Set("audit-log-path", l.AuditLog).
-		// Open watches would otherwise hold up a stop for a minute.
-		Set("shutdown-send-retry-after", "true")
+	configure(server)
+	server.Configure().Set("audit-policy-file", policy).Set("audit-log-path", l.AuditLog)
 	var err error
 	l.Config, err = l.env.Start()
 	if err != nil {
