@@ -32,7 +32,7 @@ func (f *Feed) Follow(ctx context.Context) {
 	for ctx.Err() == nil && refusals < finalRefusals {
 		f.live = true
 		started := time.Now()
-		delivered, err := f.watch(ctx, followTimeout, func() bool { return false })
+		delivered, err := f.watchOnAnyServer(ctx)
 		if isExpired(err) {
 			f.lose("changes were lost while watching: the server restarted, or its history ran out")
 			err = f.resume(ctx)
@@ -64,6 +64,17 @@ func (f *Feed) Follow(ctx context.Context) {
 	case failure != nil:
 		f.gap("the watch ended early: " + f.client.Why(failure))
 	}
+}
+
+// watchOnAnyServer asks again after a 410, since a server that was started later lacks what the others still have.
+func (f *Feed) watchOnAnyServer(ctx context.Context) (delivered int, err error) {
+	for range serverTries {
+		delivered, err = f.watch(ctx, followTimeout, func() bool { return false })
+		if !isExpired(err) {
+			break
+		}
+	}
+	return delivered, err
 }
 
 // isRefusal tells a server that will not answer from one that is sick or busy.

@@ -2,12 +2,9 @@ package cluster
 
 import (
 	"context"
-	"regexp"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
-	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
 )
 
 const (
@@ -42,17 +39,18 @@ func (f *Feed) replay(ctx context.Context, newest, now uint64) Past {
 		timeLeft -= f.openFor()
 		if delivered > 0 {
 			begun = true
+			floor.accept()
 		}
 		oldest, namesOldest := oldestResourceVersion(err)
 		switch {
 		case namesOldest:
-			if begun {
+			start := floor.next(f.cursor, oldest, now)
+			if begun && start > f.cursor {
 				f.lose("part of the history was gone before it could be read")
+				begun = false
 			}
-			begun = false
-			floor.moveTo(oldest)
-			f.cursor = max(f.cursor, min(oldest+floor.margin, now))
-			if floor.margin > 0 && f.cursor >= now {
+			f.cursor = start
+			if f.cursor >= now && floor.outruns(now) {
 				return Past{NoReplay: "its history moves faster than it can be read"}
 			}
 		case isExpired(err) && !begun:
@@ -98,36 +96,4 @@ func (f *Feed) giveUp(ctx context.Context, err error, begun bool) Past {
 	}
 	f.lose("the history is partial: " + why)
 	return Past{}
-}
-
-// cacheFloor follows the oldest resourceVersion in the server's watch cache.
-type cacheFloor struct {
-	oldest uint64
-	// margin is how far ahead of oldest the next watch starts.
-	margin uint64
-}
-
-// moveTo notes a 410. On a busy type the floor moves on before it can be used. So it is tried once
-// as it is; then the margin is twice its last move, and doubles on each miss.
-func (c *cacheFloor) moveTo(oldest uint64) {
-	if c.oldest > 0 {
-		moved := oldest - min(c.oldest, oldest)
-		c.margin = max(2*c.margin, 2*moved, 1)
-	}
-	c.oldest = oldest
-}
-
-// tooOld is the message of a 410, which is no API promise.
-var tooOld = regexp.MustCompile(`too old resource version: \d+ \((\d+)\)`)
-
-// oldestResourceVersion reads from a 410 where a watch could start.
-func oldestResourceVersion(err error) (oldest uint64, found bool) {
-	if !isExpired(err) {
-		return 0, false
-	}
-	match := tooOld.FindStringSubmatch(err.Error())
-	if match == nil {
-		return 0, false
-	}
-	return object.ParseResourceVersion(match[1]), true
 }
