@@ -136,11 +136,26 @@ func (c *Counters) addRequests(labels map[string]string, count int) {
 // CountsVersions is false for a server that is too old to count them, which leaves Unchanged at 0.
 func (c *Counters) CountsVersions() bool { return len(c.versions) > 0 }
 
+// continues reports whether two readings can be of one server, whose counters never fall. The start
+// time alone is no proof: some platforms lack it, and two servers can share it.
+func (c *Counters) continues(earlier *Counters) bool {
+	for series, count := range earlier.requests {
+		if c.requests[series] < count {
+			return false
+		}
+	}
+	return c.Started == earlier.Started
+}
+
 // Since returns how far the counters have risen from an earlier reading of the same server. watched has
 // the versions that the caller saw itself, which stand in for a type that the server does not cache.
+// Readings of two servers give nothing.
 //
 // Versions are counted per type, so Unchanged is the type's surplus of writes, as far as the verb can hold it.
 func (c *Counters) Since(earlier *Counters, watched map[schema.GroupResource]int) map[WriteType]object.Counts {
+	if !c.continues(earlier) {
+		return nil
+	}
 	all := map[WriteType]object.Counts{}
 	succeeded := map[schema.GroupResource]int{}
 	for series, total := range c.requests {

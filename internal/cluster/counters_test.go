@@ -59,6 +59,37 @@ func TestWatchedVersionsStandInForAnUncachedType(t *testing.T) {
 	}
 }
 
+func TestCountersOfTwoServersDoNotCompare(t *testing.T) {
+	const labels = `resource="deployments.apps"`
+	startedLater := metricsPage(t, labels, 1)
+	startedLater.Started++
+	servedOthers := metricsPage(t, labels, 1)
+	servedOthers.requests[requestSeries{WriteType: patchOfDeployments, code: 422}] = 1
+	for _, other := range []*Counters{startedLater, servedOthers} {
+		if got := metricsPage(t, labels, 2).Since(other, nil); len(got) > 0 {
+			t.Errorf("%+v", got)
+		}
+	}
+}
+
+func TestSlowWriteOnOneOfTwoServersIsCaughtOnce(t *testing.T) {
+	sampler := new(Client).Sampler()
+	slow := map[InFlight]bool{{WriteType: patchOfDeployments, arrived: "t1"}: true}
+	caught := 0
+	now := time.Now()
+	for range 100 {
+		now = now.Add(time.Second / 2)
+		caught += len(sampler.advance(slow, now)) + len(sampler.advance(nil, now))
+	}
+	if caught != 1 {
+		t.Errorf("caught %d times", caught)
+	}
+	sampler.advance(nil, now.Add(2*longestWrite))
+	if len(sampler.returned) > 0 {
+		t.Error("it is kept for ever")
+	}
+}
+
 func TestInFlightGoesByColumnName(t *testing.T) {
 	writes, err := parseInFlight(strings.NewReader(`Level, ArriveTime, Verb, UserName, APIPath, Namespace, Name, Resource, SubResource,
 low,    t1, patch,  operator, /apis/apps/v1/namespaces/shop/deployments/web, shop, web, deployments, ,

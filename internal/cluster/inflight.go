@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"math/rand/v2"
 	"net/url"
 	"slices"
@@ -26,6 +27,8 @@ const (
 	longestPause  = 2 * time.Second
 	// finalFailures is how many readings in a row may fail.
 	finalFailures = 8
+	// longestWrite is the server's own timeout for a request.
+	longestWrite = time.Minute
 )
 
 var errNoRequestList = errors.New("the page is no list of requests")
@@ -44,12 +47,17 @@ type Sampler struct {
 	pause  time.Duration
 	next   time.Time
 	// serving has the writes of the last reading.
-	serving  map[InFlight]bool
+	serving map[InFlight]bool
+	// returned has when each recent write was taken to have ended. A reading from another server
+	// lacks the writes that this one is still serving, so they can seem to end again and again.
+	returned map[InFlight]time.Time
 	failures int
 }
 
 // Sampler returns one that has read nothing yet.
-func (c *Client) Sampler() *Sampler { return &Sampler{client: c, pause: shortestPause} }
+func (c *Client) Sampler() *Sampler {
+	return &Sampler{client: c, pause: shortestPause, returned: map[InFlight]time.Time{}}
+}
 
 // Next waits for its turn, takes one reading, and returns the writes that have ended since the last.
 // Each write is so returned once, at about the time of any version that it made. An error is final.
@@ -66,14 +74,21 @@ func (s *Sampler) Next(ctx context.Context) (ended []InFlight, err error) {
 	if err != nil {
 		return nil, s.backOff(err)
 	}
+	s.failures = 0
+	return s.advance(serving, time.Now()), nil
+}
+
+func (s *Sampler) advance(serving map[InFlight]bool, now time.Time) (ended []InFlight) {
+	maps.DeleteFunc(s.returned, func(_ InFlight, at time.Time) bool { return now.Sub(at) > longestWrite })
 	for write := range s.serving {
-		if !serving[write] {
+		_, returned := s.returned[write]
+		if !serving[write] && !returned {
 			ended = append(ended, write)
+			s.returned[write] = now
 		}
 	}
 	s.serving = serving
-	s.failures = 0
-	return ended, nil
+	return ended
 }
 
 // backOff returns the error if it is final. After a 429, the readings stay fewer for good.
