@@ -68,12 +68,14 @@ func (c connection) aim(context string) (flags []string) {
 	add("--context", context)
 	add("--cluster", *c.ClusterName)
 	add("--server", withoutUserInfo(*c.APIServer))
+	add("--proxy-url", withoutUserInfo(*c.ProxyURL))
 	add("--tls-server-name", *c.TLSServerName)
 	add("--certificate-authority", *c.CAFile)
 	add("--user", *c.AuthInfoName)
 	add("--as", *c.Impersonate)
 	add("--as-uid", *c.ImpersonateUID)
 	add("--as-group", *c.ImpersonateGroup...)
+	add("--as-user-extra", *c.ImpersonateUserExtra...)
 	if *c.Insecure {
 		flags = append(flags, "--insecure-skip-tls-verify")
 	}

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/fields"
-	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/plain"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/value"
@@ -129,11 +128,13 @@ func remove(path fields.Path) string {
 
 // HelmHistory returns the command that lists a release's revisions.
 func (k Kubectl) HelmHistory(release report.ObjectRef) string {
-	// Helm cannot be told these, and would then look at another cluster.
-	if slices.Contains(k, "--cluster") || slices.Contains(k, "--user") || slices.Contains(k, "--as-uid") {
-		return ""
+	flags := slices.Clone(k)
+	for i, word := range k {
+		if slices.Contains(unknownToHelm, word) {
+			return ""
+		}
+		flags[i] = cmp.Or(helmFlags[word], word)
 	}
-	flags := lists.Map(k, func(word string) string { return cmp.Or(helmFlags[word], word) })
 	return plain.Shell(slices.Concat([]string{"helm", "history", strings.TrimLeft(release.Name, "-"), "-n", release.Namespace}, flags)...)
 }
 
@@ -148,6 +149,9 @@ func (k Kubectl) History(ref report.ObjectRef, files []string) string {
 	}
 	return k.On(ref, words...)
 }
+
+// unknownToHelm has the flags without which Helm would look at another cluster, or as another user.
+var unknownToHelm = []string{"--cluster", "--proxy-url", "--user", "--as-uid", "--as-user-extra"}
 
 var helmFlags = map[string]string{
 	"--context": "--kube-context", "--server": "--kube-apiserver", "--as": "--kube-as-user", "--as-group": "--kube-as-group",
