@@ -18,7 +18,7 @@ const defaultMaxSilence = 15 * time.Second
 // Client is safe for concurrent use.
 type Client struct {
 	config     *rest.Config
-	http       *http.Client
+	transport  http.RoundTripper
 	base       *url.URL
 	maxSilence time.Duration
 	meter      *meter
@@ -44,14 +44,15 @@ func New(config *rest.Config) (*Client, error) {
 	c.config.QPS = -1
 	c.config.WarningHandler = rest.NoWarnings{}
 	c.config.Wrap(func(next http.RoundTripper) http.RoundTripper {
-		return readOnly{next: next, meter: c.meter}
+		// client-go puts the credentials on top of this, so the guard does not time a login.
+		return readOnly{next: silenceGuard{next: next, limit: c.maxSilence}, meter: c.meter}
 	})
 	var err error
 	c.base, _, err = rest.DefaultServerUrlFor(c.config)
 	if err != nil {
 		return nil, err
 	}
-	c.http, err = rest.HTTPClientFor(c.config)
+	c.transport, err = transportFor(c.config)
 	return c, err
 }
 

@@ -74,6 +74,8 @@ func (c *Client) Why(err error) string {
 		return "the server does not accept the credentials; they may have expired, so log in again"
 	case apierrors.IsTooManyRequests(err):
 		return "the server is overloaded (HTTP 429), and stayed so through the retries"
+	case errors.Is(err, errLoginInBetween):
+		return errLoginInBetween.Error()
 	case unreachable:
 		return fmt.Sprintf("cannot reach the cluster at %s: %v", c.base.Host, failure.Err)
 	}

@@ -41,7 +41,7 @@ func TestOnlyReadsAndDryRunsLeaveTheProcess(t *testing.T) {
 		if test.upgrade != "" {
 			request.Header.Set("Upgrade", test.upgrade)
 		}
-		response, err := client.http.Do(request)
+		response, err := client.transport.RoundTrip(request)
 		if err == nil {
 			err = response.Body.Close()
 		}

@@ -92,6 +92,10 @@ func (c *Client) open(ctx context.Context, r request) (*answer, error) {
 	}
 	leave := sync.OnceFunc(c.throttle.leave)
 	body, contentType, err := c.send(ctx, r)
+	if _, hasPlugin := c.transport.(*login); hasPlugin && apierrors.IsUnauthorized(err) {
+		// client-go has got new credentials by now, but does not repeat the request.
+		body, contentType, err = c.send(ctx, r)
+	}
 	if err != nil {
 		defer leave()
 		return nil, c.noteCrowding(err, crowd)
@@ -121,10 +125,11 @@ func (c *Client) noteCrowding(err error, crowd int) error {
 }
 
 func (c *Client) send(ctx context.Context, r request) (body io.ReadCloser, contentType string, err error) {
-	transport := &responseRecorder{
-		next: silenceGuard{next: c.http.Transport, limit: c.maxSilence, quiet: r.quiet},
+	transport := &responseRecorder{next: c.transport}
+	body, err = c.build(r, transport).Stream(withQuiet(ctx, r.quiet))
+	if failure, ok := errors.AsType[loginError](err); ok {
+		return nil, "", failure
 	}
-	body, err = c.build(r, transport).Stream(ctx)
 	if silence, ok := errors.AsType[silenceError](err); ok {
 		return nil, "", silence
 	}

@@ -80,12 +80,15 @@ func retryAfter(err error) time.Duration {
 }
 
 func isTransient(err error, r request) bool {
+	if errors.Is(err, errLoginInBetween) {
+		return true
+	}
 	if r.optional {
 		return apierrors.IsTooManyRequests(err)
 	}
 	answer, answered := errors.AsType[*apierrors.StatusError](err)
 	if !answered {
-		return isDroppedConnection(err)
+		return isDroppedConnection(err) && !errors.As(err, new(loginError))
 	}
 	status := answer.ErrStatus
 	if status.Code == http.StatusInternalServerError {

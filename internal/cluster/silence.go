@@ -23,8 +23,13 @@ func isSilence(err error) bool { return errors.As(err, new(silenceError)) }
 type silenceGuard struct {
 	next  http.RoundTripper
 	limit time.Duration
-	// quiet is added to the limit once the answer has begun.
-	quiet time.Duration
+}
+
+type quietKey struct{}
+
+// withQuiet adds to the limit of a request, once its answer has begun.
+func withQuiet(ctx context.Context, quiet time.Duration) context.Context {
+	return context.WithValue(ctx, quietKey{}, quiet)
 }
 
 func (g silenceGuard) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -36,7 +41,8 @@ func (g silenceGuard) RoundTrip(request *http.Request) (*http.Response, error) {
 		defer cancel(nil)
 		return nil, silenceOr(ctx, err)
 	}
-	response.Body = &guardedBody{source: response.Body, ctx: ctx, cancel: cancel, timer: timer, limit: g.limit + g.quiet}
+	quiet, _ := ctx.Value(quietKey{}).(time.Duration)
+	response.Body = &guardedBody{source: response.Body, ctx: ctx, cancel: cancel, timer: timer, limit: g.limit + quiet}
 	return response, nil
 }
 

@@ -52,13 +52,14 @@ type survey struct {
 }
 
 func (s *survey) run(ctx context.Context) error {
-	s.start = time.Now()
 	offered, err := s.Client.Discover(ctx)
 	if ctx.Err() != nil {
 		return ErrInterrupted
 	} else if err != nil {
 		return errors.New(s.Client.Why(err))
 	}
+	// The first request may have waited for a login, which is no part of --for.
+	s.start = time.Now()
 	s.out.startAt(s.Client.Now())
 	queries, err := s.resolve(offered)
 	if err != nil {
