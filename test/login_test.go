@@ -87,7 +87,8 @@ func TestSlowLoginIsNoSilence(t *testing.T) {
 		s := newLoginScript(t, l, slowLogin+"cat answer")
 		s.answer(t, "answer", status)
 		// The fight counts as stopped only if the login has not used up --for.
-		r := check(t, s.kubeconfig, []string{"flapping", "cm,svc,deploy", "-n", namespace, "--for=4s", shortSilence}, "info "+configMapFight)
+		args := []string{"flapping", "cm,svc,deploy", "-n", namespace, "--for=4s", shortSilence}
+		r := check(t, s.kubeconfig, args, "info "+configMapFight)
 		if len(r.Coverage.Gaps) > 0 || s.runs() != 1 {
 			t.Errorf("%s: %d logins, gaps %v", kind, s.runs(), r.Coverage.Gaps)
 		}

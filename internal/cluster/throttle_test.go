@@ -90,8 +90,8 @@ func TestWhatCountsAsCrowding(t *testing.T) {
 				attempts++
 				return client.noteCrowding(test.err, test.crowd)
 			})
-			if client.throttle.limit != test.limit || attempts != test.attempts {
-				t.Errorf("%s: limit %d after %d attempts, want %d after %d", name, client.throttle.limit, attempts, test.limit, test.attempts)
+			if limit := client.throttle.limit; limit != test.limit || attempts != test.attempts {
+				t.Errorf("%s: limit %d after %d attempts, want %d after %d", name, limit, attempts, test.limit, test.attempts)
 			}
 		})
 	}
