@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/desired"
@@ -51,10 +52,12 @@ type liveState interface {
 	subjects(ctx context.Context) ([]*object.Object, error)
 	// means reports whether a target names an object, which need not exist.
 	means(target Target, ref report.ObjectRef) bool
-	// get returns nil for an object that does not exist.
+	// get returns nil for an object that does not exist, and a notSavedError where files cannot tell.
 	get(ctx context.Context, ref report.ObjectRef) (*object.Object, error)
 	// namesakes returns at least the apps that an object's marks can mean.
 	namesakes(ctx context.Context, app tools.App) ([]*object.Object, error)
+	// noteBlindSpots says what the copy of an object that is judged cannot show.
+	noteBlindSpots(live *object.Object)
 	// compare gives the manifests their namespaces, and keeps the outcome of each.
 	compare(ctx context.Context, manifests []*desired.Manifest) error
 }
@@ -76,6 +79,8 @@ type comparisons struct {
 	appliers []report.Applier
 	// pruned and unrecorded count the objects that were judged without a manifest.
 	pruned, unrecorded int
+	// undecided counts the objects that were looked up in files that cannot answer for them.
+	undecided atomic.Int64
 	// differs has the objects in which a difference was found.
 	differs map[object.Key]bool
 	// unconfirmed has the objects that got no dry run, by reason.
@@ -88,8 +93,10 @@ type outcome struct {
 	prediction *predict.Prediction
 	// release is the one that the object is in, or nil.
 	release *desired.Release
-	// caveat goes on each finding, which is then only inferred.
+	// caveat goes on the finding that the object does not exist, which is then only inferred.
 	caveat string
+	// unsaved means that the files cannot show whether it exists. Only the faults of the manifest count then.
+	unsaved bool
 }
 
 // Run finds the desired state and compares each object. An error means that none could be compared.
@@ -155,13 +162,15 @@ func (c *comparisons) place(manifests []*desired.Manifest, namespaceOf func(*obj
 	return kept
 }
 
+// namesObjects is false for a sweep, of which no one object has been asked for.
+func (c *comparisons) namesObjects() bool { return c.Release != "" || len(c.Targets) > 0 }
+
 // keep judges one manifest, or says why that was not possible.
 func (c *comparisons) keep(m *desired.Manifest, o outcome, err error) {
 	c.Progress.Done.Add(1)
 	c.masks.cover(o.release, m, o.live)
 	if err != nil {
-		// Of a sweep, no one object has been asked for.
-		asked := !m.IsRecord() || c.Release != "" || len(c.Targets) > 0
+		asked := !m.IsRecord() || c.namesObjects()
 		if !errors.Is(err, context.Canceled) {
 			c.out.missIf(asked, report.Gap{What: m.String(), Why: err.Error()})
 		}
@@ -175,6 +184,12 @@ func (c *comparisons) keep(m *desired.Manifest, o outcome, err error) {
 	findings, leftOut := rules.HeedApp(whole, engine.Judge(whole, c.Analysis.Kubectl), m.IsRecord())
 	for _, count := range leftOut {
 		c.out.unchecked(count)
+	}
+	if o.unsaved {
+		findings = slices.DeleteFunc(findings, isAboutAbsence)
+	}
+	if o.unsaved && len(findings) == 0 {
+		return
 	}
 	for _, f := range findings {
 		f.Source = m.Source(f.Field)
@@ -200,6 +215,9 @@ func (c *comparisons) keep(m *desired.Manifest, o outcome, err error) {
 	}
 }
 
+// isAboutAbsence sorts the findings on an object that was not found: all others are errors in the manifest, or name a field.
+func isAboutAbsence(f *rules.Finding) bool { return len(f.Field) == 0 && f.Severity != report.Error }
+
 // qualify adds what a rule cannot know: how far the two sides of the comparison can be trusted.
 func qualify(f *rules.Finding, record report.Record, o outcome) {
 	if record.Latest > 0 {
@@ -207,10 +225,11 @@ func qualify(f *rules.Finding, record report.Record, o outcome) {
 		f.Evidence.Notes = append(f.Evidence.Notes, note)
 	}
 	switch {
+	case o.live != nil || !isAboutAbsence(f):
 	case o.caveat != "":
 		f.Certainty = report.Inferred
 		f.Evidence.Notes = append(f.Evidence.Notes, o.caveat)
-	case o.live == nil && record.Status == "deployed" && record.Latest == 0:
+	case record.Status == "deployed" && record.Latest == 0:
 		f.Evidence.Notes = append(f.Evidence.Notes, "Helm has deployed it, so it has been deleted since.")
 	}
 }
@@ -231,6 +250,10 @@ func (c *comparisons) result() Result {
 		Gaps:       r.Coverage.Gaps,
 		Unchecked:  r.Coverage.Unchecked,
 		Until:      r.Coverage.Until,
+	}
+	// Beside compared objects, these would pass as in sync. Alone, they show that the files were read.
+	if r.Coverage.Objects == 0 {
+		r.Coverage.Objects = int(c.undecided.Load())
 	}
 	if c.Client != nil {
 		r.Coverage.Requests = c.Client.Requests()

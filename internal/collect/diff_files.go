@@ -1,6 +1,7 @@
 package collect
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,11 +36,23 @@ type savedDiff struct {
 	// byKind has the objects that have not been deleted, by kind and then by namespace. "" has those of all namespaces.
 	byKind      map[string]map[string][]*object.Object
 	definitions []*object.Object
+	extent      *extent
+	origins     *origins
+	unsaved     unsaved
+	// someHaveManagers says that an object came with managedFields. If none did, the reader has said so.
+	someHaveManagers bool
 }
 
 // readSaved keeps the objects of the manifests, apps and Helm's records. Where a record says which objects matter, it keeps all.
 func (c *comparisons) readSaved(ctx context.Context, manifests []*desired.Manifest) (d *savedDiff, usable bool) {
-	d = &savedDiff{comparisons: c, live: saved{}, byKind: map[string]map[string][]*object.Object{}}
+	d = &savedDiff{
+		comparisons: c,
+		live:        saved{},
+		byKind:      map[string]map[string][]*object.Object{},
+		extent:      newExtent(len(c.From)),
+		origins:     newOrigins(),
+		unsaved:     unsaved{},
+	}
 	wanted := map[object.Key]bool{}
 	for _, m := range manifests {
 		wanted[nameOf(m.Object)] = true
@@ -50,6 +63,9 @@ func (c *comparisons) readSaved(ctx context.Context, manifests []*desired.Manife
 		if o == nil || o.IsEvent() {
 			return
 		}
+		d.extent.add(seen)
+		d.origins.add(seen)
+		d.someHaveManagers = d.someHaveManagers || len(o.ManagedFields) > 0
 		if keepsAll || wanted[nameOf(o)] || tools.IsHelmRecord(o) || tools.IsApp(o.Ref()) {
 			d.live.keepIfNewest(seen)
 		}
@@ -61,6 +77,11 @@ func (c *comparisons) readSaved(ctx context.Context, manifests []*desired.Manife
 		}
 	})
 	c.out.problems(problems)
+	if gap, mixed := d.origins.mixed(); mixed {
+		c.undecided.Store(int64(cmp.Or(len(manifests), len(d.origins.proofs))))
+		c.out.miss(gap)
+		return d, false
+	}
 	d.index()
 	return d, len(d.live) > 0 || !slices.ContainsFunc(problems, func(p files.Problem) bool { return p.Fatal })
 }
@@ -93,6 +114,9 @@ func (d *savedDiff) compare(ctx context.Context, manifests []*desired.Manifest) 
 		result, err := d.check(ctx, m, schemas)
 		d.keep(m, result, err)
 	}
+	for _, gap := range d.unsaved.gaps() {
+		d.out.missIf(d.Manifests != nil || d.namesObjects(), gap)
+	}
 	return nil
 }
 
@@ -112,10 +136,50 @@ func (d *savedDiff) check(ctx context.Context, m *desired.Manifest, schemas *sch
 	if err == nil && current == nil && d.input.definitionOf(m.Object) != nil {
 		result.prediction = result.prediction.Awaiting()
 	}
-	if m.IsRecord() && d.byKind[m.Object.Kind] == nil {
-		result.caveat = "The files have no " + m.Object.Kind + " at all, so it may just not have been saved."
+	switch {
+	case err != nil:
+	case current == nil:
+		d.weighAbsence(m.Object, &result)
+	case len(result.prediction.Gaps) > 0:
+		// That gap has told of missing managedFields already.
+		d.noteReplaced(current)
+	default:
+		d.noteBlindSpots(current)
 	}
 	return result, err
+}
+
+// weighAbsence says how much it means that the files lack an object.
+func (d *savedDiff) weighAbsence(manifest *object.Object, result *outcome) {
+	ref := manifest.Ref()
+	if d.live.showsDeleted(ref) {
+		return
+	}
+	err := d.extent.covers(ref)
+	if err == nil {
+		result.caveat = "The files list its kind, but would also lack it if they were saved by name or by label."
+		return
+	}
+	result.unsaved = true
+	// A hook is not compared, so it does not matter whether it exists.
+	if !tools.IsHook(manifest) {
+		d.undecided.Add(1)
+		d.unsaved[err.Error()] = append(d.unsaved[err.Error()], ref.String())
+	}
+}
+
+func (d *savedDiff) noteBlindSpots(live *object.Object) {
+	d.noteReplaced(live)
+	if d.someHaveManagers && len(live.ManagedFields) == 0 {
+		const why = "no managedFields, so writers and changes by hand cannot be seen; save it with --show-managed-fields"
+		d.out.gap(report.Gap{What: live.Ref().String(), Why: why})
+	}
+}
+
+func (d *savedDiff) noteReplaced(live *object.Object) {
+	if gap, found := d.origins.passedOver(live); found {
+		d.out.unchecked(gap)
+	}
 }
 
 func (d *savedDiff) subjects(context.Context) (subjects []*object.Object, err error) {
@@ -140,7 +204,11 @@ func (d *savedDiff) get(_ context.Context, ref report.ObjectRef) (*object.Object
 	if d.live.versionsOf(ref)[""] != nil {
 		ref.Namespace = ""
 	}
-	return d.live.match(ref)
+	live, err := d.live.match(ref)
+	if live == nil && err == nil && !d.live.showsDeleted(ref) {
+		return nil, d.extent.covers(ref)
+	}
+	return live, err
 }
 
 func (d *savedDiff) revisions(_ context.Context, kind, namespace string) ([]*object.Object, error) {
@@ -180,9 +248,29 @@ func (s saved) keepIfNewest(seen *object.Observation) {
 		s[name] = map[string]*object.Observation{}
 	}
 	known := s[name][seen.Object.Namespace]
-	if known == nil || known.ResourceVersion() <= seen.ResourceVersion() {
+	if known == nil || supersedes(seen, known) {
 		s[name][seen.Object.Namespace] = seen
 	}
+}
+
+// supersedes prefers, of two copies of one version, the one that shows more.
+func supersedes(seen, known *object.Observation) bool {
+	if seen.ResourceVersion() != known.ResourceVersion() {
+		return seen.ResourceVersion() > known.ResourceVersion()
+	}
+	if seen.ResourceVersion() == 0 {
+		return !seen.Object.Created.Before(known.Object.Created)
+	}
+	return cmp.Or(
+		lists.FalseFirst(seen.Deleted, known.Deleted),
+		lists.FalseFirst(known.MetadataOnly, seen.MetadataOnly),
+		cmp.Compare(len(seen.Object.ManagedFields), len(known.Object.ManagedFields)),
+	) >= 0
+}
+
+func (s saved) showsDeleted(ref report.ObjectRef) bool {
+	seen := s.versionsOf(ref)[ref.Namespace]
+	return seen != nil && seen.Deleted
 }
 
 func (s saved) versionsOf(ref report.ObjectRef) map[string]*object.Observation {

@@ -250,6 +250,9 @@ func (d *liveDiff) dryRunOn(ctx context.Context, t cluster.Type, manifest, live 
 	}
 }
 
+// noteBlindSpots has nothing to say, as a server shows all.
+func (*liveDiff) noteBlindSpots(*object.Object) {}
+
 // observe shows a live object to the rules that need no manifest, with what they need of a workload.
 func (d *liveDiff) observe(ctx context.Context, live *object.Object) {
 	d.out.add(&object.Observation{Object: live, Snapshot: true})

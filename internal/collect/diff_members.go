@@ -92,7 +92,7 @@ func (s *recordSearch) takeListed(ctx context.Context, subject *appSubject, memb
 		switch {
 		case ctx.Err() != nil:
 			return
-		case failures[i] != nil:
+		case failures[i] != nil && !errors.As(failures[i], new(notSavedError)):
 			s.out.gap(report.Gap{What: ref.String(), Why: failures[i].Error()})
 		case found[i] != nil:
 			s.takeMember(ctx, subject, found[i])

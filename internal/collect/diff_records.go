@@ -228,6 +228,7 @@ func (s *recordSearch) judgeUnrecorded(ctx context.Context) {
 		}
 	}
 	for _, listed := range slices.Concat(s.unrecorded, s.unreadable) {
+		s.state.noteBlindSpots(listed)
 		s.judgeEdits(ctx, listed)
 		s.mutex.Lock()
 		s.comparisons.unrecorded++

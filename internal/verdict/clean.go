@@ -13,10 +13,13 @@ import (
 // clean is the headline of a report with nothing above info.
 func clean(r *report.Report, notes []*Incident) headline {
 	caveat := slices.IndexFunc(r.Findings, func(f report.Finding) bool { return f.Display.Caveat != "" && !HasVanished(f) })
+	comparedNothing := r.Command == "diff" && len(r.Appliers)+r.Coverage.Unrecorded+len(r.Findings)+r.Summary.Ignored == 0
 	var h headline
 	switch {
 	case r.Coverage.Objects == 0:
 		return headline{verdict: "NOTHING CHECKED", rest: ": no object was found."}
+	case comparedNothing && len(r.Coverage.Gaps) > 0:
+		return headline{verdict: "NOTHING CHECKED", rest: ": no object could be compared."}
 	case r.Summary.Ignored > 0 && len(r.Findings) == 0:
 		h = headline{verdict: "NOTHING NEW", rest: ": all that was found is in the ignore file."}
 	case r.Command == "history":
