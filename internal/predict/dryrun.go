@@ -13,7 +13,6 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/merge"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/plain"
-	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/redact"
 )
 
 // ErrDryRunForbidden is the DryRunError of a user who lacks the right to patch or create.
@@ -50,7 +49,7 @@ func (p *predictor) request() (types.PatchType, []byte) {
 	if threeWay, ok := p.threeWay(withRealValues); ok {
 		return threeWay.Type, threeWay.Patch
 	}
-	if p.Applier.Method == merge.Update && !redact.IsSecret(p.Live) {
+	if p.Applier.Method == merge.Update && !p.conceals() {
 		return types.MergePatchType, []byte(merge.Patch(p.Live.JSON, p.merged.JSON))
 	}
 	return types.ApplyPatchType, []byte(p.sendable.JSON)
@@ -104,7 +103,7 @@ func (p *predictor) safeError(err error) error {
 	switch {
 	case apierrors.IsForbidden(err):
 		return ErrDryRunForbidden
-	case fromServer && redact.IsSecret(p.sendable):
+	case fromServer && p.conceals():
 		return fmt.Errorf("the dry run failed with HTTP %d", status.ErrStatus.Code)
 	case fromServer:
 		return fmt.Errorf("the dry run failed: %s", plain.Shorten(err.Error(), longestMessage))

@@ -91,7 +91,7 @@ func (p *predictor) validate() {
 		fault.Path = fault.Path.Keyed(p.Type.Shape, p.After.JSON)
 		// The server lets an invalid value stand as long as it does not change.
 		unchanged := fault.Value != "" && value.Equal(fault.Value, fault.Path.In(p.Live.JSON))
-		if !unchanged && !p.isExplained(fault.Path) {
+		if !unchanged && !redact.HoldsStandIn(fault.Value) && !p.isExplained(fault.Path) {
 			p.addFault(Fault{Fault: fault})
 		}
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/merge"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
-	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/redact"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/value"
 )
 
@@ -27,7 +26,7 @@ const mostTrials = 5
 // findObstacles asks the server again without each nearby field of another writer.
 // It blames one only if that makes the refusal go away.
 func (p *predictor) findObstacles() {
-	if p.Live == nil || redact.IsSecret(p.Live) || len(p.Refusals) == 0 {
+	if p.Live == nil || len(p.Refusals) == 0 || p.conceals() {
 		return
 	}
 	foreign := p.foreignFields(nil, p.After.JSON)

@@ -193,6 +193,11 @@ func (p *predictor) noteBlindSpots(live *object.Object) {
 	p.Gaps = append(p.Gaps, report.Gap{What: p.Object.String(), Why: why})
 }
 
+// conceals reports whether a Secret is involved, so that Live and Desired are not fit to be sent, and the server may quote a value.
+func (p *predictor) conceals() bool {
+	return redact.Conceals(p.written) || redact.Conceals(p.unredacted)
+}
+
 func (p *predictor) explain(path fields.Path) { p.explained.Add(path) }
 
 func (p *predictor) isExplained(path fields.Path) bool {

@@ -10,7 +10,6 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/fields"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/plain"
-	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/redact"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/schema"
 )
 
@@ -104,7 +103,7 @@ func (p *predictor) causePath(field string) fields.Path {
 // refused notes the server's message or, since that may quote a Secret, only its gist.
 func (p *predictor) refused(path fields.Path, message, gist string) {
 	why := withoutDump(message)
-	if redact.IsSecret(p.Desired) {
+	if p.conceals() {
 		why = strings.TrimPrefix(gist+"; the server's words are withheld, as they may quote the Secret", "; ")
 	}
 	p.addRefusal(Refusal{Path: path, Why: why, Certain: true})

@@ -60,6 +60,9 @@ func (p *Prediction) Awaiting() *Prediction {
 	}
 	stored := merge.Stored(p.Type, p.Desired, p.Desired)
 	for _, fault := range p.Type.Validate(stored.JSON) {
+		if redact.HoldsStandIn(fault.Value) {
+			continue
+		}
 		fault.Path = fault.Path.Keyed(p.Type.Shape, stored.JSON)
 		awaiting.Faults = append(awaiting.Faults, Fault{Fault: fault})
 	}

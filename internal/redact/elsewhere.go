@@ -1,13 +1,8 @@
 package redact
 
 import (
-	"regexp"
 	"strings"
 
-	"github.com/tidwall/gjson"
-	"github.com/tidwall/pretty"
-
-	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/value"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
@@ -17,8 +12,6 @@ const (
 	// mostQuotable and longestQuotable bound the values that are kept in clear, to be found in messages.
 	mostQuotable    = 20_000
 	longestQuotable = 512
-	// deepestCarried is how far inside another object a Secret is looked for.
-	deepestCarried = 16
 
 	withheldEvent = "(withheld: it may quote a value of the Secret, which was not read)"
 )
@@ -94,50 +87,4 @@ func (r *Redactor) Report(result *report.Report) {
 			hide(&f.Fixes[j].Summary, f.Object)
 		}
 	}
-}
-
-var (
-	namesSecret  = regexp.MustCompile(`kind\\*"?: ?\\*["']?Secret\b`)
-	hasYAMLValue = regexp.MustCompile(`(?m)^[ -]*(?:data|stringData):`)
-)
-
-// carrier hides the values of the Secrets whose manifests lie inside another object, as tools that deliver to other clusters have them.
-func (r *Redactor) carrier(o *object.Object) *object.Object {
-	if !strings.Contains(o.JSON, "Secret") || !namesSecret.MatchString(o.JSON) {
-		return o
-	}
-	return edited(o, r.carried(o.JSON, 0))
-}
-
-func (r *Redactor) carried(text string, depth int) string {
-	switch {
-	case depth > deepestCarried || !namesSecret.MatchString(text):
-		return text
-	case value.IsList(text):
-		return value.List(lists.Map(value.Items(text), func(item string) string { return r.carried(item, depth+1) }))
-	case value.IsString(text):
-		return r.carriedInText(text, depth)
-	}
-	hasValues := value.IsMap(value.Field(text, "data")) || value.IsMap(value.Field(text, "stringData"))
-	if value.Field(text, "kind") == `"Secret"` && hasValues {
-		return r.secret(text)
-	}
-	return value.Map(lists.Map(value.Members(text), func(member value.Member) value.Member {
-		return value.Member{Name: member.Name, JSON: r.carried(member.JSON, depth+1)}
-	}))
-}
-
-// carriedInText goes into JSON. Of YAML, it hides the whole text.
-func (r *Redactor) carriedInText(quoted string, depth int) string {
-	content := strings.TrimSpace(value.Text(quoted))
-	switch {
-	case value.IsMap(content) && gjson.Valid(content):
-		compact := string(pretty.Ugly([]byte(content)))
-		if hidden := r.carried(compact, depth+1); hidden != compact {
-			return value.Quote(hidden)
-		}
-	case hasYAMLValue.MatchString(content):
-		return value.Quote(r.standInFor(content))
-	}
-	return quoted
 }

@@ -14,15 +14,22 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/value"
 )
 
-// ValuesOf returns the values of a Secret in clear, and nothing for any other object. The object may be nil.
-func ValuesOf(o *object.Object) (values []string) {
-	if o == nil || !IsSecret(o) {
+// ValuesOf returns in clear the values of a Secret, or of the Secrets inside another object. The object may be nil.
+func ValuesOf(o *object.Object) []string {
+	switch {
+	case o == nil:
 		return nil
+	case IsSecret(o):
+		return valuesIn(o.Get("stringData").Raw, o.Get("data").Raw)
 	}
-	for _, member := range value.Members(o.Get("stringData").Raw) {
+	return carriedValues(o)
+}
+
+func valuesIn(stringData, data string) (values []string) {
+	for _, member := range value.Members(stringData) {
 		values = append(values, value.Text(member.JSON))
 	}
-	for _, member := range value.Members(o.Get("data").Raw) {
+	for _, member := range value.Members(data) {
 		decoded, err := base64.StdEncoding.DecodeString(value.Text(member.JSON))
 		if err != nil {
 			decoded = []byte(value.Text(member.JSON))

@@ -26,7 +26,8 @@ const notBase64 = ", not base64>"
 const minEmbeddedLength = 6
 
 var (
-	standIn = regexp.MustCompile(`^<value \d+>$`)
+	standIn       = regexp.MustCompile(`^<value \d+>$`)
+	quotedStandIn = regexp.MustCompile(`"<value \d+(?:, not base64)?>\\*"`)
 
 	publicSections = []string{"apiVersion", "kind", "type", "immutable"}
 	publicMetadata = []string{
@@ -59,10 +60,16 @@ func isReleaseConfigMap(ref report.ObjectRef) bool {
 	return ref.Kind == "ConfigMap" && strings.HasPrefix(ref.Name, "sh.helm.release.v1.")
 }
 
-// HasStandIns reports whether o is a Secret that has been redacted, as in a recording.
+// HasStandIns reports whether o has been redacted, as in a recording.
 func HasStandIns(o *object.Object) bool {
-	return IsSecret(o) && strings.Contains(o.Get("data").Raw, `"<value `)
+	if IsSecret(o) {
+		return strings.Contains(o.Get("data").Raw, `"<value `)
+	}
+	return HoldsStandIn(o.JSON)
 }
+
+// HoldsStandIn reports whether a JSON value is or has a stand-in, and so is not fit to be pasted or validated.
+func HoldsStandIn(text string) bool { return quotedStandIn.MatchString(text) }
 
 // NotBase64 lists the keys under data of a redacted Secret whose values the server cannot decode.
 func NotBase64(o *object.Object) (keys []string) {
@@ -91,16 +98,22 @@ func (r *Redactor) Observation(seen *object.Observation) {
 		seen.Object = r.Object(o)
 	default:
 		seen.Object = r.carrier(o)
+		if seen.Object != o {
+			r.remember(o)
+		}
 	}
 	if seen.Write != nil && seen.Object != o {
 		seen.Write.Request = ""
 	}
 }
 
-// Object returns o, or its copy with stand-ins if it is a Secret.
+// Object returns o, or its copy with stand-ins if it is a Secret or has one inside it.
 func (r *Redactor) Object(o *object.Object) *object.Object {
-	if o == nil || !IsSecret(o) {
-		return o
+	if o == nil {
+		return nil
+	}
+	if !IsSecret(o) {
+		return r.carrier(o)
 	}
 	redacted, err := object.Parse(r.secret(o.JSON))
 	if err != nil {

@@ -76,7 +76,7 @@ func suggestField(f *Finding, apply *predict.Prediction, fault schema.Fault) {
 	if right.In(apply.Desired.JSON) != "" {
 		fix.Summary += " The manifest sets that field too: merge the two."
 	}
-	if !redact.IsSecret(apply.Desired) {
+	if !redact.IsSecret(apply.Desired) && !redact.HoldsStandIn(fault.Value) {
 		fix.Snippet = rewritten(name, fault.Value, form)
 	}
 	f.fix(fix)

@@ -62,7 +62,8 @@ func agreeWithLive(field remedy.Field) []report.Fix {
 // valueLine writes the field with a value, which is JSON. It returns "" where that would not be fit to paste.
 func valueLine(field remedy.Field, text string) string {
 	last := field.Path.Last()
-	if last.Kind != fields.ByName || redact.IsSecret(field.Object) || len(text) > longestQuoted {
+	isHidden := redact.IsSecret(field.Object) || redact.HoldsStandIn(text)
+	if last.Kind != fields.ByName || isHidden || len(text) > longestQuoted {
 		return ""
 	}
 	return remedy.YAMLScalar(last.Name) + ": " + plain.JSON(text)
