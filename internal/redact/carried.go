@@ -30,6 +30,7 @@ func Conceals(o *object.Object) bool {
 // carrier hides the values of the Secrets whose manifests lie inside another object, as tools that deliver to other clusters have them.
 // Two objects that differ still do afterwards, so that diff can compare the results.
 func (r *Redactor) carrier(o *object.Object) *object.Object {
+	r.numbers.field = ""
 	return edited(o, carriage{manifest: r.carriedSecret, text: r.standInFor}.replace(o.JSON, 0))
 }
 

@@ -21,20 +21,26 @@ func isTelling(secret string) bool {
 	return len(secret) >= 12 || (len(secret) >= 8 && strings.ContainsAny(secret, "0123456789"))
 }
 
-func (r *Redactor) remember(secret *object.Object) {
-	values := ValuesOf(secret)
-	if len(values) == 0 || HasStandIns(secret) || len(r.quotable.secrets) >= mostQuotable || len(r.read) >= mostQuotable {
-		return
+// remember notes the values that a message could quote, and reports whether the object shows any.
+func (r *Redactor) remember(o *object.Object) (read bool) {
+	values := ValuesOf(o)
+	if len(values) == 0 || HasStandIns(o) {
+		return false
 	}
-	if r.read == nil {
-		r.read = map[object.Key]bool{}
-	}
-	r.read[object.KeyOf(secret.Ref()).Clone()] = true
 	for _, text := range values {
+		if len(r.quotable.secrets) >= mostQuotable {
+			r.quotable.retire()
+		}
 		if isTelling(text) && len(text) <= longestQuotable {
 			r.quotable.Add(strings.Clone(text))
 		}
 	}
+	return true
+}
+
+func (r *Redactor) wasRead(secret report.ObjectRef) bool {
+	h := r.numbers.holders[object.KeyOf(secret)]
+	return h != nil && h.read
 }
 
 // event hides the values that an Event's message quotes.
@@ -44,7 +50,7 @@ func (r *Redactor) event(o *object.Object) *object.Object {
 	for _, name := range []string{"message", "note"} {
 		message := o.Get(name).Str
 		masked := r.quotable.Text(message, about.Namespace+"/"+about.Name)
-		isUnread := about.Kind == "Secret" && about.Group() == "" && !r.read[object.KeyOf(about)]
+		isUnread := about.Kind == "Secret" && about.Group() == "" && !r.wasRead(about)
 		if isUnread && message != "" && !strings.Contains(message, "<hidden ") {
 			masked = withheldEvent
 		}
@@ -65,7 +71,7 @@ func edited(o *object.Object, text string) *object.Object {
 
 // Report hides the values that came to be known only after a message had quoted them.
 func (r *Redactor) Report(result *report.Report) {
-	if len(r.quotable.secrets) == 0 {
+	if r.quotable.isEmpty() {
 		return
 	}
 	hide := func(message *string, about report.ObjectRef) {

@@ -44,10 +44,14 @@ func valuesIn(stringData, data string) (values []string) {
 type Mask struct {
 	// secrets maps each spelling to its value.
 	secrets map[string]string
-	// sorted has the spellings, and starts their first bytes. Add resets sorted.
-	sorted  []string
-	starts  map[string]bool
-	numbers map[string]int
+	// sorted has the spellings, or is nil until it is needed. starts has their first bytes.
+	sorted []string
+	starts map[string]bool
+	// retired stands for the spellings that retire has dropped.
+	retired traces
+
+	numbers    map[string]int
+	lastNumber int
 }
 
 // Add takes values, to be hidden as they are, quoted, in a URL and in base64.
@@ -55,20 +59,31 @@ func (m *Mask) Add(values ...string) {
 	if m.secrets == nil {
 		m.secrets = map[string]string{}
 		m.starts = map[string]bool{}
-		m.numbers = map[string]int{}
 	}
-	m.sorted = nil
 	for _, written := range values {
 		secret := strings.TrimSpace(written)
 		if secret == "" {
 			continue
 		}
 		for _, spelling := range spellings(written, secret) {
+			if at, known := slices.BinarySearch(m.sorted, spelling); !known && m.sorted != nil {
+				m.sorted = slices.Insert(m.sorted, at, spelling)
+			}
 			m.secrets[spelling] = secret
 			m.starts[spelling[:min(len(spelling), minEmbeddedLength)]] = true
 		}
 	}
 }
+
+// retire frees all values, and goes on hiding those of tracedStart bytes or more.
+func (m *Mask) retire() {
+	for spelling := range m.secrets {
+		m.retired.add(spelling)
+	}
+	m.secrets, m.starts, m.sorted = nil, nil, nil
+}
+
+func (m *Mask) isEmpty() bool { return len(m.secrets) == 0 && m.retired.bits == nil }
 
 func spellings(written, secret string) []string {
 	unquoted := func(quoted string) string { return quoted[1 : len(quoted)-1] }
@@ -109,6 +124,9 @@ func (m *Mask) spelt(text, public string) string {
 	var masked strings.Builder
 	for len(text) >= minEmbeddedLength {
 		secret, length := m.match(text)
+		if traced := m.retired.match(text); traced > length {
+			secret, length = text[:traced], traced
+		}
 		if length == 0 || strings.Contains(public, secret) {
 			masked.WriteByte(text[0])
 			text = text[1:]
@@ -159,7 +177,11 @@ func sharedLength(a, b string) (length int) {
 
 func (m *Mask) standInFor(secret string) string {
 	if m.numbers[secret] == 0 {
-		m.numbers[secret] = len(m.numbers) + 1
+		if m.numbers == nil || len(m.numbers) >= mostQuotable {
+			m.numbers = map[string]int{}
+		}
+		m.lastNumber++
+		m.numbers[strings.Clone(secret)] = m.lastNumber
 	}
 	return fmt.Sprintf("<hidden %d>", m.numbers[secret])
 }

@@ -3,7 +3,6 @@
 package redact
 
 import (
-	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
 	"net/url"
@@ -41,10 +40,9 @@ var (
 // Redactor numbers values in the order it meets them. The zero value is ready; it is not safe
 // for concurrent use.
 type Redactor struct {
-	numbers map[[sha256.Size]byte]int
-	// quotable has the values that a message could quote, and read the Secrets whose values have been seen.
+	numbers numbering
+	// quotable has the values that a message could quote.
 	quotable Mask
-	read     map[object.Key]bool
 }
 
 // IsSecret also accepts a miswritten kind, and a ConfigMap in which Helm stores a release: their content is just as secret.
@@ -90,20 +88,33 @@ func (r *Redactor) Observation(seen *object.Observation) {
 	o := seen.Object
 	switch {
 	case o == nil:
-		return
 	case o.IsEvent():
 		seen.Object = r.event(o)
-	case IsSecret(o):
-		r.remember(o)
-		seen.Object = r.Object(o)
 	default:
-		seen.Object = r.carrier(o)
-		if seen.Object != o {
-			r.remember(o)
-		}
+		r.version(seen)
 	}
-	if seen.Write != nil && seen.Object != o {
+	if seen.Write == nil {
+		return
+	}
+	if seen.Object != o {
 		seen.Write.Request = ""
+	}
+	// The server answers most deletes with no object.
+	if seen.Write.Verb == "delete" && o == nil {
+		r.numbers.release(object.KeyOf(seen.Write.Target))
+	}
+}
+
+func (r *Redactor) version(seen *object.Observation) {
+	o := seen.Object
+	key := object.KeyOf(o.Ref())
+	seen.Object = r.Object(o)
+	if seen.Object != o {
+		h := r.numbers.hold(key)
+		h.read = r.remember(o) || h.read
+	}
+	if seen.Deleted {
+		r.numbers.release(key)
 	}
 }
 
@@ -170,6 +181,7 @@ func (r *Redactor) labels(text string, hidden []string) string {
 	for i, label := range labels {
 		repeats := func(secret string) bool { return isTelling(secret) && strings.Contains(label.JSON, secret) }
 		if slices.ContainsFunc(hidden, repeats) {
+			r.numbers.field = label.Name
 			labels[i].JSON = value.Quote(r.standInFor(value.Text(label.JSON)))
 		}
 	}
@@ -177,6 +189,7 @@ func (r *Redactor) labels(text string, hidden []string) string {
 }
 
 func (r *Redactor) annotation(annotation value.Member, hidden []string, metadataOnly bool) string {
+	r.numbers.field = annotation.Name
 	text := strings.TrimSpace(value.Text(annotation.JSON))
 	if annotation.Name == object.LastApplied && value.IsMap(text) && gjson.Valid(text) {
 		return value.Quote(r.secret(string(pretty.Ugly([]byte(text)))))
@@ -185,7 +198,7 @@ func (r *Redactor) annotation(annotation value.Member, hidden []string, metadata
 		inURL := strings.Contains(text, url.QueryEscape(secret)) || strings.Contains(text, url.PathEscape(secret))
 		return len(secret) >= minEmbeddedLength && (strings.Contains(text, secret) || inURL)
 	}
-	known := len(text) >= minEmbeddedLength && r.numbers[sha256.Sum256([]byte(text))] != 0
+	known := len(text) >= minEmbeddedLength && r.numbers.knows(text)
 	isCopy := copies.MatchString(annotation.Name) || strings.Contains(strings.ToLower(text), `data"`)
 	if metadataOnly || known || isCopy || slices.ContainsFunc(hidden, embeds) {
 		return value.Quote(r.standInFor(text))
@@ -199,6 +212,7 @@ func (r *Redactor) hide(text string, encoded bool, hidden *[]string) string {
 	case value.IsMap(text):
 		members := value.Members(text)
 		for i := range members {
+			r.numbers.field = members[i].Name
 			members[i].JSON = r.hide(members[i].JSON, encoded, hidden)
 		}
 		return value.Map(members)
@@ -225,12 +239,5 @@ func (r *Redactor) hide(text string, encoded bool, hidden *[]string) string {
 }
 
 func (r *Redactor) standInFor(content string) string {
-	if r.numbers == nil {
-		r.numbers = map[[sha256.Size]byte]int{}
-	}
-	sum := sha256.Sum256([]byte(content))
-	if r.numbers[sum] == 0 {
-		r.numbers[sum] = len(r.numbers) + 1
-	}
-	return fmt.Sprintf("<value %d>", r.numbers[sum])
+	return fmt.Sprintf("<value %d>", r.numbers.numberOf(content))
 }
