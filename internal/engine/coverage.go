@@ -2,7 +2,6 @@ package engine
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
@@ -24,14 +23,19 @@ func (e *Engine) coverage() report.Coverage {
 		Versions:  store.Versions,
 		Changes:   store.Changes,
 		Until:     store.Now,
-		Gaps:      slices.AppendSeq([]report.Gap{}, maps.Keys(e.gaps)),
-		Unchecked: slices.SortedFunc(maps.Keys(e.unchecked), byCause),
+		Gaps:      append([]report.Gap{}, e.gaps.sorted()...),
+		Unchecked: e.unchecked.sorted(),
 	}
 	for _, seen := range store.Types {
 		coverage.History = append(coverage.History, *seen)
 	}
 	slices.SortFunc(coverage.History, func(a, b report.TypeHistory) int { return cmp.Compare(a.Type, b.Type) })
-	slices.SortFunc(coverage.Gaps, byCause)
+	if store.ForgottenSuspects > 0 {
+		coverage.Unchecked = append(coverage.Unchecked, report.Gap{
+			What: plain.Count(store.ForgottenSuspects, "object") + " with repeated writes",
+			Why:  "gone or silent for long, and dropped to bound the memory; look at a shorter time or one namespace",
+		})
+	}
 	if store.Late > 0 {
 		coverage.Gaps = append(coverage.Gaps, report.Gap{
 			What: plain.Count(store.Late, "version"),

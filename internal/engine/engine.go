@@ -40,8 +40,8 @@ type Options struct {
 type Engine struct {
 	options   Options
 	store     *history.Store
-	gaps      map[report.Gap]bool
-	unchecked map[report.Gap]bool
+	gaps      gapSet
+	unchecked gapSet
 	journal   *journal.Journal
 	// judged are the findings on manifests.
 	judged []*rules.Finding
@@ -49,7 +49,7 @@ type Engine struct {
 
 // New returns an Engine that has seen nothing.
 func New(options Options) *Engine {
-	e := &Engine{options: options, store: history.NewStore(), gaps: map[report.Gap]bool{}, unchecked: map[report.Gap]bool{}}
+	e := &Engine{options: options, store: history.NewStore()}
 	if options.Journal != nil {
 		e.journal = journal.New(e.store, *options.Journal)
 	}
@@ -59,10 +59,10 @@ func New(options Options) *Engine {
 // Observe takes one observation, whose Secret values must already be stand-ins.
 func (e *Engine) Observe(seen *object.Observation) {
 	if seen.Gap != nil {
-		e.gaps[*seen.Gap] = true
+		e.gaps.add(*seen.Gap)
 	}
 	if seen.Unchecked != nil {
-		e.unchecked[*seen.Unchecked] = true
+		e.unchecked.add(*seen.Unchecked)
 	}
 	if seen.Context != "" && e.options.Kubectl == nil {
 		e.options.Kubectl = remedy.Kubectl{"--context", seen.Context}

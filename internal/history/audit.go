@@ -23,6 +23,8 @@ type auditTrail struct {
 	ids     []string
 	stored  []uint64
 	updates []*object.Observation // logged without a response
+	// deleted is the time of the latest delete.
+	deleted time.Time
 }
 
 func (s *Store) client(write *object.Write) *Writer {
@@ -38,6 +40,9 @@ func (s *Store) addWrite(track *Track, seen *object.Observation) {
 		return
 	}
 	trail.ids = push(trail.ids, write.ID)
+	if write.Verb == "delete" {
+		trail.deleted = object.Later(trail.deleted, seen.At)
+	}
 	switch {
 	case write.Verb == "delete" && seen.Object == nil:
 		// For most kinds, the server answers with a Status and not with the object.

@@ -61,6 +61,7 @@ func (t *Track) addEvent(event object.Event) bool {
 	}
 	reason := t.reasons[event.Reason]
 	if reason == nil {
+		t.forgetRareReasons()
 		reason = &Reason{Name: event.Reason, First: event.First, counts: map[string]int{}, messages: map[string]int{}}
 		t.reasons[event.Reason] = reason
 	}

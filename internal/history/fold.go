@@ -129,8 +129,8 @@ func (t *Track) forgetInferredRemovers() {
 }
 
 func (s *Store) brokenBetween(track *Track, before, after *object.Object) bool {
-	return slices.ContainsFunc(s.breaks[track.groupKind()], func(lost uint64) bool {
-		return before.ResourceVersion <= lost && lost < after.ResourceVersion
+	return slices.ContainsFunc(s.breaks[track.groupKind()], func(lost breakSpan) bool {
+		return before.ResourceVersion <= lost.last && lost.first < after.ResourceVersion
 	})
 }
 

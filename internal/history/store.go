@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"weak"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -36,6 +37,8 @@ type Store struct {
 	Undated int
 	// Bodiless counts audited writes that were logged without their result.
 	Bodiless int
+	// ForgottenSuspects counts the gone subjects that were dropped although their writes repeated.
+	ForgottenSuspects int
 	// Types has the subjects' streamed versions per kind.
 	Types map[schema.GroupKind]*report.TypeHistory
 
@@ -43,9 +46,12 @@ type Store struct {
 	forgotten int
 	nextSweep int
 	added     int
-	breaks    map[schema.GroupKind][]uint64
-	writers   map[Writer]*Writer
+	breaks    map[schema.GroupKind][]breakSpan
+	writers   map[Writer]weak.Pointer[Writer]
 	attempts  map[attemptKey]*attempts
+
+	// usedWriters is how many writers were left when the unused ones were last dropped.
+	usedWriters int
 
 	// waiting has one item per pending version, in order of arrival.
 	waiting      []*Track
@@ -57,8 +63,8 @@ func NewStore() *Store {
 	return &Store{
 		Types:     map[schema.GroupKind]*report.TypeHistory{},
 		tracks:    map[object.Key]*Track{},
-		breaks:    map[schema.GroupKind][]uint64{},
-		writers:   map[Writer]*Writer{},
+		breaks:    map[schema.GroupKind][]breakSpan{},
+		writers:   map[Writer]weak.Pointer[Writer]{},
 		attempts:  map[attemptKey]*attempts{},
 		nextSweep: 2 * maxGone,
 	}
@@ -71,8 +77,7 @@ func (s *Store) Add(seen *object.Observation) {
 	s.WatchedFrom = object.Later(s.WatchedFrom, seen.WatchedFrom)
 	switch {
 	case seen.Break != nil:
-		kind := schema.GroupKind{Group: seen.Break.Group, Kind: seen.Break.Kind}
-		s.breaks[kind] = append(s.breaks[kind], seen.Break.After)
+		s.addBreak(seen.Break)
 	case seen.Object != nil && seen.Object.IsEvent():
 		s.addEvent(seen)
 	case seen.Sample != nil:
@@ -222,41 +227,4 @@ func (s *Store) foldOldest() {
 	}
 	s.waitingBytes -= seen.Size()
 	s.fold(track, seen)
-}
-
-// forgetGone keeps a long watch of short-lived pods at flat memory. It spares what may be a loop.
-func (s *Store) forgetGone() {
-	var gone []*Track
-	for _, track := range s.tracks {
-		if track.Live() == nil && len(track.pending) == 0 && !track.mayLoop() {
-			gone = append(gone, track)
-		}
-	}
-	slices.SortFunc(gone, func(a, b *Track) int { return cmp.Compare(b.lastSeen, a.lastSeen) })
-	for _, track := range gone[min(len(gone), maxGone):] {
-		delete(s.tracks, object.KeyOf(track.Ref))
-		if track.Subject {
-			s.forgotten++
-		}
-	}
-	s.nextSweep = len(s.tracks) + maxGone/2
-}
-
-func (t *Track) mayLoop() bool {
-	const repeats = 6
-	if len(t.Incarnations) > 2 || len(t.Noops) > 0 || len(t.Samples) > 0 {
-		return true
-	}
-	fieldRepeats := func(s *Series) bool { return s.Total >= repeats && !s.Path.Under("status") }
-	eventRepeats := func(r *Reason) bool { return r.Count >= repeats }
-	return slices.ContainsFunc(t.Series(), fieldRepeats) || slices.ContainsFunc(t.Reasons(), eventRepeats)
-}
-
-// intern shares one Writer among all its steps.
-func (s *Store) intern(writer Writer) *Writer {
-	if s.writers[writer] == nil {
-		clone := Writer{strings.Clone(writer.Manager), strings.Clone(writer.User), strings.Clone(writer.Subresource)}
-		s.writers[clone] = &clone
-	}
-	return s.writers[writer]
 }

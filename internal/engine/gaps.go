@@ -1,0 +1,48 @@
+package engine
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/plain"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
+)
+
+const (
+	// mostCauses bounds the gaps about one thing, as the message of a failure that repeats can differ each time.
+	mostCauses = 8
+	mostGaps   = 20_000
+)
+
+// gapSet keeps each gap once, and only counts those beyond its bound. The zero value is ready.
+type gapSet struct {
+	kept map[report.Gap]bool
+	// causes counts by gap without its Why.
+	causes  map[report.Gap]int
+	dropped int
+}
+
+func (s *gapSet) add(gap report.Gap) {
+	if s.kept == nil {
+		s.kept = map[report.Gap]bool{}
+		s.causes = map[report.Gap]int{}
+	}
+	about := gap
+	about.Why = ""
+	switch {
+	case s.kept[gap], s.causes[about] >= mostCauses:
+	case len(s.kept) >= mostGaps:
+		s.dropped++
+	default:
+		s.kept[gap] = true
+		s.causes[about]++
+	}
+}
+
+func (s *gapSet) sorted() []report.Gap {
+	gaps := slices.SortedFunc(maps.Keys(s.kept), byCause)
+	if s.dropped > 0 {
+		gaps = append(gaps, report.Gap{What: plain.Count(s.dropped, "more thing"), Why: "too many to list"})
+	}
+	return gaps
+}

@@ -1,0 +1,128 @@
+package history
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"weak"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/value"
+)
+
+const (
+	// maxSuspects bounds the gone objects that are kept beyond maxGone, as they may be part of a loop.
+	maxSuspects = 5_000
+	// maxReasons bounds the reasons of the Events about one object, and maxBreaks the breaks of one type.
+	maxReasons = 64
+	maxBreaks  = 64
+	// leastWriters is how many writers are kept before it pays to look for unused ones.
+	leastWriters = 1024
+)
+
+// suspicion is how much a gone object's history looks like a loop.
+type suspicion int
+
+const (
+	unsuspected suspicion = iota
+	eventsRepeat
+	writesRepeat
+)
+
+// forgetGone keeps a long watch of short-lived pods at flat memory. What may be a loop goes last.
+func (s *Store) forgetGone() {
+	var gone []*Track
+	for _, track := range s.tracks {
+		if track.isGone() && len(track.pending) == 0 {
+			gone = append(gone, track)
+		}
+	}
+	slices.SortFunc(gone, func(a, b *Track) int { return cmp.Compare(b.lastSeen, a.lastSeen) })
+	older := gone[min(len(gone), maxGone):]
+	suspicions := map[*Track]suspicion{}
+	for _, track := range older {
+		suspicions[track] = track.suspicion()
+	}
+	slices.SortStableFunc(older, func(a, b *Track) int { return cmp.Compare(suspicions[b], suspicions[a]) })
+	for rank, track := range older {
+		if rank < maxSuspects && suspicions[track] != unsuspected {
+			continue
+		}
+		delete(s.tracks, object.KeyOf(track.Ref))
+		if track.Subject {
+			s.forgotten++
+		}
+		if track.Subject && suspicions[track] == writesRepeat {
+			s.ForgottenSuspects++
+		}
+	}
+	s.nextSweep = len(s.tracks) + maxGone/2
+}
+
+// isGone also goes by an audited delete, whose answer shows no last version, or one that has yet to go.
+func (t *Track) isGone() bool {
+	if t.Live() == nil {
+		return true
+	}
+	wasDeleted := t.audit != nil && !t.audit.deleted.IsZero() && !t.audit.deleted.Before(t.Last.Created)
+	return wasDeleted && value.IsEmpty(t.Last.Finalizers)
+}
+
+func (t *Track) suspicion() suspicion {
+	const repeats = 6
+	fieldRepeats := func(s *Series) bool { return s.Total >= repeats && !s.Path.Under("status") }
+	eventRepeats := func(r *Reason) bool { return r.Count >= repeats }
+	switch {
+	case len(t.Incarnations) > 2, len(t.Noops) > 0, len(t.Samples) > 0, slices.ContainsFunc(t.Series(), fieldRepeats):
+		return writesRepeat
+	case !t.Deleted && slices.ContainsFunc(t.Reasons(), eventRepeats):
+		// An object that is known only from its Events may well exist.
+		return eventsRepeat
+	}
+	return unsuspected
+}
+
+// forgetRareReasons makes room where a recorder puts a name or a number into each reason.
+func (t *Track) forgetRareReasons() {
+	if len(t.reasons) < maxReasons {
+		return
+	}
+	reasons := slices.SortedFunc(maps.Values(t.reasons), func(a, b *Reason) int {
+		return cmp.Or(cmp.Compare(a.Count, b.Count), a.Last.Compare(b.Last), cmp.Compare(a.Name, b.Name))
+	})
+	for _, reason := range lists.Head(reasons, maxReasons/2) {
+		delete(t.reasons, reason.Name)
+	}
+}
+
+// breakSpan says that versions were lost after some of the resourceVersions from first to last.
+type breakSpan struct{ first, last uint64 }
+
+// addBreak joins the two oldest once there are too many, which can only keep versions from being compared.
+func (s *Store) addBreak(lost *object.Break) {
+	kind := schema.GroupKind{Group: lost.Group, Kind: lost.Kind}
+	spans := lists.AppendNew(s.breaks[kind], breakSpan{lost.After, lost.After})
+	if len(spans) > maxBreaks {
+		spans[1] = breakSpan{min(spans[0].first, spans[1].first), max(spans[0].last, spans[1].last)}
+		spans = slices.Delete(spans, 0, 1)
+	}
+	s.breaks[kind] = spans
+}
+
+// intern shares one Writer among all its steps, for as long as any has it. The users of nodes come and go with them.
+func (s *Store) intern(writer Writer) *Writer {
+	if shared := s.writers[writer].Value(); shared != nil {
+		return shared
+	}
+	if len(s.writers) >= max(leastWriters, 2*s.usedWriters) {
+		maps.DeleteFunc(s.writers, func(_ Writer, shared weak.Pointer[Writer]) bool { return shared.Value() == nil })
+		s.usedWriters = len(s.writers)
+	}
+	shared := &Writer{strings.Clone(writer.Manager), strings.Clone(writer.User), strings.Clone(writer.Subresource)}
+	s.writers[*shared] = weak.Make(shared)
+	return shared
+}
