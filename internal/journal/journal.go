@@ -118,6 +118,23 @@ func (j *Journal) trim() {
 		j.omitted[e.Time.Unix()]++
 	}
 	j.wanted = slices.Clone(j.wanted[dropped:])
+	if len(j.omitted) > mostSeconds {
+		j.coarsen()
+	}
+}
+
+// mostSeconds bounds the times by which omitted writes are counted.
+const mostSeconds = 8192
+
+// coarsen halves those times. A write only moves to a later one, so that --since may count too many as omitted, but never too few.
+func (j *Journal) coarsen() {
+	for step := int64(2); len(j.omitted) > mostSeconds/2; step *= 2 {
+		coarse := map[int64]int{}
+		for second, count := range j.omitted {
+			coarse[second|(step-1)] += count
+		}
+		j.omitted = coarse
+	}
 }
 
 // order puts versions by resourceVersion, which holds across types, and the rest between them by time.
