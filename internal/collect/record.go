@@ -31,6 +31,10 @@ type node struct {
 	tie tie
 
 	owners, children, claimants, uses nodes
+	// pointsTo has the owners, mounts and targets of its latest version.
+	pointsTo []*node
+	exists   bool
+	lastSeen int
 	// names counts its entries in bearing.named.
 	names int
 	// held waits for a tie. lost means that some of it had to go.
@@ -65,6 +69,8 @@ type bearing struct {
 	byName  map[string][]*node
 	named   map[string]map[naming]graph.Reference
 	backlog backlog
+
+	added, mostGone, nextSweep int
 }
 
 func newBearing(record func(*object.Observation)) *bearing {
@@ -74,15 +80,18 @@ func newBearing(record func(*object.Observation)) *bearing {
 		byName:  map[string][]*node{},
 		named:   map[string]map[naming]graph.Reference{},
 		backlog: backlog{limit: backlogBytes},
+
+		mostGone: mostGoneNodes,
 	}
 }
 
 func (b *bearing) node(ref report.ObjectRef) *node {
 	key := object.KeyOf(ref)
 	if known := b.nodes[key]; known != nil {
+		known.lastSeen = b.added
 		return known
 	}
-	n := &node{key: key.Clone()}
+	n := &node{key: key.Clone(), lastSeen: b.added}
 	b.nodes[n.key] = n
 	b.byName[n.key.Name] = append(b.byName[n.key.Name], n)
 	return n
@@ -97,8 +106,16 @@ func (b *bearing) add(seen *object.Observation, onPurpose bool) {
 		b.record(seen)
 		return
 	}
+	b.added++
+	if len(b.nodes) > max(b.nextSweep, b.mostGone) {
+		b.forgetGone()
+	}
 	n := b.node(ref)
 	isVersion := seen.Object != nil && !seen.Object.IsEvent()
+	isEvent := seen.Object != nil && !isVersion
+	if !isEvent {
+		n.exists = (n.exists || isVersion) && !showsGone(seen)
+	}
 	switch {
 	case !seen.Related:
 		b.raise(n, asSubject)
@@ -139,12 +156,14 @@ func warningIn(seen *object.Observation) string {
 
 // relate notes what one version points to, and lets ties spread along that.
 func (b *bearing) relate(n *node, o *object.Object) {
+	n.pointsTo = nil
 	if ref, owned := o.Owner(); owned {
 		// A reference does not say whether the owner is cluster-scoped.
 		clusterScoped := ref
 		clusterScoped.Namespace = ""
 		for _, owner := range []*node{b.node(ref), b.node(clusterScoped)} {
 			n.owners.add(owner)
+			n.pointsTo = append(n.pointsTo, owner)
 			owner.children.add(n)
 			if owner.tie >= asFamily {
 				b.raise(n, asFamily)
@@ -152,11 +171,14 @@ func (b *bearing) relate(n *node, o *object.Object) {
 		}
 	}
 	for _, mount := range graph.Mounts(o) {
-		n.uses.add(b.node(mount))
+		mounted := b.node(mount)
+		n.uses.add(mounted)
+		n.pointsTo = append(n.pointsTo, mounted)
 	}
 	for _, claim := range tools.ClaimsOf(o) {
 		target := b.node(claim.Target)
 		n.uses.add(target)
+		n.pointsTo = append(n.pointsTo, target)
 		target.claimants.add(n)
 		if target.tie > untied {
 			b.raise(n, asContext)

@@ -79,3 +79,33 @@ func TestAFullBacklogLeavesAGap(t *testing.T) {
 		t.Errorf("recorded %v, and %d bytes still wait", got, b.backlog.size)
 	}
 }
+
+func TestARecordingForgetsTheTiesOfWhatIsGone(t *testing.T) {
+	var got []string
+	b := recordingInto(&got)
+	b.mostGone = 100
+	b.backlog.limit = 10 * heldOverhead
+	subject := ownedThing(t, "the-subject", "owner", "")
+	subject.Related = false
+	b.add(subject, false)
+	for i := range 5000 {
+		for _, owner := range []string{"the-subject", fmt.Sprint("job-", i)} {
+			seen := ownedThing(t, fmt.Sprint(owner, "-", i), owner, fmt.Sprintf(`"dbRef":{"name":"db-%d"}`, i))
+			seen.Deleted = true
+			seen.Related = i%2 == 0
+			b.add(seen, false)
+		}
+	}
+	children := b.node(subject.Object.Ref()).children
+	for what, kept := range map[string]int{"nodes": len(b.nodes), "names": len(b.byName), "namings": len(b.named), "children": len(children)} {
+		if kept > 2*b.mostGone {
+			t.Errorf("%d %s are kept, want at most %d", kept, what, 2*b.mostGone)
+		}
+	}
+	got = nil
+	b.add(ownedThing(t, "owner", "top", ""), false)
+	b.add(ownedThing(t, "late-child", "the-subject", ""), false)
+	if !slices.Equal(got, []string{"owner", "late-child"}) {
+		t.Errorf("recorded %v, want the subject's owner and child", got)
+	}
+}

@@ -148,12 +148,26 @@ func (s *survey) once(kind string, query cluster.Query, task func(query cluster.
 	if _, started := s.fetched.LoadOrStore([3]string{kind, query.String(), query.Labels}, true); started {
 		return
 	}
-	s.Progress.Total.Add(1)
+	if s.Progress.Total.Add(1)%forgetEvery == 0 {
+		s.forgetReads()
+	}
 	loaded := sync.OnceFunc(func() { s.Progress.Done.Add(1) })
 	s.tasks.Go(func() {
 		defer loaded()
 		task(query, loaded)
 	})
+}
+
+// forgetEvery is after how many tasks the single reads are forgotten. Each new workload can bring some.
+const forgetEvery = 20_000
+
+// forgetReads costs at most a second read. A watch must not start twice, so those stay.
+func (s *survey) forgetReads() {
+	for key := range s.fetched.Range {
+		if task, isTask := key.([3]string); isTask && (task[0] == "present" || task[0] == "whole") {
+			s.fetched.Delete(key)
+		}
+	}
 }
 
 // replayKind is replay for a query that still lacks its type.

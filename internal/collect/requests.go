@@ -3,6 +3,8 @@ package collect
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -30,6 +32,8 @@ const (
 	lastReading = 200 * time.Millisecond
 	// serverTries is how often the counters are read in the hope of meeting one server twice.
 	serverTries = 3
+	// mostServers bounds the first readings that are kept. Each restart of a server brings one.
+	mostServers = 32
 
 	unstoredWrites = "writes that store nothing"
 	bothRights     = "needs get on " + cluster.MetricsPath + " and /debug/api_priority_and_fairness/*"
@@ -145,6 +149,9 @@ func (l *requestLook) readCounts(ctx context.Context) error {
 		}
 		first := l.first[counters.Started]
 		if first == nil {
+			if len(l.first) >= mostServers {
+				delete(l.first, slices.Min(slices.Collect(maps.Keys(l.first))))
+			}
 			l.first[counters.Started] = counters
 			continue
 		}

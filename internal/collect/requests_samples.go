@@ -122,6 +122,9 @@ func (l *requestLook) fetchPlace(ctx context.Context, w watch, caught suspect) {
 	if l.fetchedAt[caught.place()] {
 		return
 	}
+	if len(l.fetchedAt) >= 2*maxCaught {
+		clear(l.fetchedAt)
+	}
 	l.fetchedAt[caught.place()] = true
 	if caught.name == object.AnyName {
 		siblings := cluster.Query{Type: w.query.Type, Namespace: caught.namespace, MetadataOnly: true}
