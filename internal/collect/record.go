@@ -1,6 +1,7 @@
 package collect
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/graph"
@@ -70,12 +71,14 @@ type bearing struct {
 	named   map[string]map[naming]graph.Reference
 	backlog backlog
 
+	// platform is the first that any request has shown, recorded or not.
+	platform object.Platform
+
 	added, mostGone, nextSweep int
 }
 
 func newBearing(record func(*object.Observation)) *bearing {
-	return &bearing{
-		record:  record,
+	b := &bearing{
 		nodes:   map[object.Key]*node{},
 		byName:  map[string][]*node{},
 		named:   map[string]map[naming]graph.Reference{},
@@ -83,6 +86,25 @@ func newBearing(record func(*object.Observation)) *bearing {
 
 		mostGone: mostGoneNodes,
 	}
+	b.record = func(seen *object.Observation) { record(withPlatform(seen, b.platform)) }
+	return b
+}
+
+// withPlatform lets a replay give the same advice, although the request that showed the platform may be left out.
+func withPlatform(seen *object.Observation, platform object.Platform) *object.Observation {
+	if platform == "" {
+		return seen
+	}
+	marked := *seen
+	if seen.Write != nil {
+		marked.Write = new(*seen.Write)
+		marked.Write.Platform = platform
+	}
+	if seen.Refusal != nil {
+		marked.Refusal = new(*seen.Refusal)
+		marked.Refusal.Platform = platform
+	}
+	return &marked
 }
 
 func (b *bearing) node(ref report.ObjectRef) *node {
@@ -99,6 +121,7 @@ func (b *bearing) node(ref report.ObjectRef) *node {
 
 // add takes every observation. onPurpose marks context that was fetched for a subject's sake.
 func (b *bearing) add(seen *object.Observation, onPurpose bool) {
+	b.platform = cmp.Or(b.platform, seen.Platform())
 	ref, tellsOfObject := subjectOf(seen)
 	// A create can show no name, so it may be that of any child.
 	nameless := ref.Name == "" || ref.Name == object.AnyName

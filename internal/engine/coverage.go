@@ -7,6 +7,7 @@ import (
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/classify"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/plain"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/remedy"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/rules"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/tools"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
@@ -59,7 +60,7 @@ func (e *Engine) coverage() report.Coverage {
 		coverage.Gaps = append(coverage.Gaps, report.Gap{
 			What: plain.Count(store.Bodiless, "audited write"),
 			Why: "logged without a response body, which cannot show the field that changed, nor that a patch " +
-				"changed nothing; log at level RequestResponse",
+				"changed nothing; " + remedy.SeeBodies(e.platform),
 		})
 	}
 	return coverage

@@ -3,6 +3,7 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/classify"
@@ -43,6 +44,7 @@ type Engine struct {
 	gaps      gapSet
 	unchecked gapSet
 	journal   *journal.Journal
+	platform  object.Platform
 	// judged are the findings on manifests.
 	judged []*rules.Finding
 }
@@ -67,6 +69,7 @@ func (e *Engine) Observe(seen *object.Observation) {
 	if seen.Context != "" && e.options.Kubectl == nil {
 		e.options.Kubectl = remedy.Kubectl{"--context", seen.Context}
 	}
+	e.platform = cmp.Or(e.platform, seen.Platform())
 	e.store.Add(seen)
 }
 
@@ -120,6 +123,7 @@ func (e *Engine) world() *rules.World {
 		Since:       since,
 		WatchedFrom: e.store.WatchedFrom,
 		Kubectl:     e.options.Kubectl,
+		Platform:    e.platform,
 	}
 }
 

@@ -19,6 +19,7 @@ type request struct {
 	namespace, name, resourceVersion      string
 	query                                 url.Values // nil where the export drops it
 	markedDryRun                          bool
+	platform                              object.Platform
 	body, response                        string
 	// code is the HTTP code, or 0 if there is no answer yet. status is the log's own copy of the Status.
 	code   int
@@ -89,6 +90,7 @@ func (r request) write() *object.Write {
 		User:        strings.Clone(r.user),
 		Manager:     strings.Clone(manager),
 		MayBeDryRun: r.query == nil,
+		Platform:    r.platform,
 		Sent:        object.ParseResourceVersion(sent),
 		Target:      target,
 	}

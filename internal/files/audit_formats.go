@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/value"
 )
 
@@ -41,11 +42,34 @@ func plainRequest(members []value.Member) request {
 		name:            ref.Get("name").Str,
 		resourceVersion: ref.Get("resourceVersion").String(),
 		query:           query,
+		platform:        platformOf(members),
 		body:            get("requestObject").Raw,
 		response:        get("responseObject").Raw,
 		code:            code,
 		status:          get("responseStatus").Raw,
 	}
+}
+
+// platformOf goes by the event itself, since an envelope may be that of any log store.
+func platformOf(members []value.Member) object.Platform {
+	user := value.Find(members, "user")
+	if named := object.PlatformOfUser(value.Text(value.Field(user, "username"))); named != "" {
+		return named
+	}
+	// Amazon's build of kubectl is used with other clusters too.
+	agent := value.Find(members, "userAgent")
+	isEKSBuild := strings.Contains(agent, "-eks-") && !strings.HasPrefix(agent, `"kubectl`)
+	hasEKSIdentity := strings.Contains(user, `"arn:aws`) || strings.Contains(user, `"eks:`)
+	annotations := value.Find(members, "annotations")
+	hasEKSRule := strings.Contains(annotations, "EKS Access Policy") || strings.Contains(annotations, `\"eks:`)
+	switch {
+	case isEKSBuild, hasEKSIdentity, hasEKSRule, strings.Contains(annotations, "eks.amazonaws.com/"):
+		return object.EKS
+	case strings.HasPrefix(value.Find(members, "type"), `"AKSAudit`), value.Find(members, "podName") != "":
+		// A row of AKS's tables is the event, with columns for the table's name and the API server's pod.
+		return object.AKS
+	}
+	return ""
 }
 
 // googleRequest reads a Cloud Logging entry, whose resourceName is GROUP/VERSION[/namespaces/NS]/RESOURCE/NAME[/SUB].
@@ -65,6 +89,7 @@ func googleRequest(members []value.Member) request {
 		userAgent: payload.Get("requestMetadata.callerSuppliedUserAgent").Str,
 		at:        value.Text(value.Find(members, "timestamp")),
 		version:   parts[1],
+		platform:  object.GKE,
 		body:      value.With(payload.Get("request").Raw, "@type", ""),
 		response:  value.With(payload.Get("response").Raw, "@type", ""),
 		code:      googleCode(payload),

@@ -56,6 +56,8 @@ type Write struct {
 	Request string `json:"request,omitempty"`
 	// MayBeDryRun is set for exports that drop the query string.
 	MayBeDryRun bool `json:"mayBeDryRun,omitempty"`
+	// Platform is set where the audit event shows one.
+	Platform Platform `json:"platform,omitempty"`
 }
 
 // Break says that versions of a type were lost after a revision. Nothing is compared across it.

@@ -95,10 +95,11 @@ func adviseOnFight(p *Pass, f *Finding, field *classify.Field, writers []report.
 	track := f.Track
 	apps := lists.Map(p.Apps(track), func(app *history.Track) *object.Object { return app.Last })
 	course := tools.Course{
-		Steps:   field.Loop,
-		Period:  history.PaceOf(field.Loop, len(field.Sides)).Period,
-		Now:     p.Now,
-		Audited: track.WasAudited(),
+		Steps:    field.Loop,
+		Period:   history.PaceOf(field.Loop, len(field.Sides)).Period,
+		Now:      p.Now,
+		Audited:  track.WasAudited(),
+		Platform: p.Platform,
 	}
 	fought := remedy.Field{Object: track.Last, Path: field.Path, Kubectl: p.Kubectl, Apps: apps, Setters: course.Setters()}
 	// The field tells some writers that their name does not.
@@ -121,7 +122,7 @@ func reportOverruled(p *Pass, track *history.Track, field *classify.Field) {
 	p.showSteps(f, field.Series, field.Loop, 2)
 	f.advise("Stop the other writer, such as a script with kubectl scale, or have it change the bounds of %s instead.", bounds.Autoscaler)
 	if len(f.Managers) == 0 {
-		f.advise("Its writes to scale leave no entry in managedFields. %s", remedy.FindInAuditLog(track.WasAudited()))
+		f.advise("Its writes to scale leave no entry in managedFields. %s", remedy.FindInAuditLog(track.WasAudited(), p.Platform))
 	}
 }
 

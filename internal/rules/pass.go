@@ -7,6 +7,7 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/fields"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/graph"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/history"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/predict"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/remedy"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/tools"
@@ -22,6 +23,8 @@ type World struct {
 	// Since is where the time that counts begins, and WatchedFrom where a live watch did. Both may be the zero time.
 	Since, WatchedFrom time.Time
 	Kubectl            remedy.Kubectl
+	// Platform is the one that an audit log shows.
+	Platform object.Platform
 }
 
 // Pass is one run of one rule. It collects what the rule reports.

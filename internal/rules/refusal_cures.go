@@ -9,6 +9,7 @@ import (
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/plain"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/remedy"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
@@ -35,14 +36,14 @@ func answerOf(refusal *object.Refusal) string {
 }
 
 // serverSays gives the whole answer, on one line.
-func serverSays(refusal *object.Refusal) string {
+func (p *Pass) serverSays(refusal *object.Refusal) string {
 	message := strings.TrimSuffix(strings.Join(strings.Fields(refusal.Message), " "), ".")
 	answer := "The server answers " + plain.Join(": ", answerOf(refusal), message) + "."
 	switch {
 	case refusal.Withheld:
 		return answer + " The rest of its message is withheld, as it may quote the Secret; the audit log has it."
 	case message == "":
-		return answer + " The log lacks its message, which level RequestResponse keeps."
+		return answer + " " + remedy.SeeRefusal(p.Platform)
 	}
 	return answer
 }

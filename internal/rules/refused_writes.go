@@ -89,11 +89,12 @@ func (p *Pass) reportAuditedRefusals(track *history.Track, runs []*history.Refus
 		f.Certainty = report.Inferred
 		f.note("This export drops the query string, so dry runs would look the same.")
 	}
-	f.advise("%s", serverSays(last))
+	f.advise("%s", p.serverSays(last))
 	f.fix(p.cureRefusal(f, last)...)
 	for _, other := range runs[1:] {
 		f.blame(other.Client)
-		f.note("%s was also refused %d times. %s", cmp.Or(other.Client.Manager, other.Client.User), other.Total, serverSays(other.Last))
+		client := cmp.Or(other.Client.Manager, other.Client.User)
+		f.note("%s was also refused %d times. %s", client, other.Total, p.serverSays(other.Last))
 	}
 }
 

@@ -70,7 +70,7 @@ func reportOscillation(p *Pass, track *history.Track, field *classify.Field) {
 		f.note("A write that only removes leaves no trace, so the remover is unknown.")
 		adviseOnGuest(f)
 		f.advise("Look for a controller that replaces the whole map or list where it should change only its own entries. %s",
-			remedy.FindInAuditLog(track.WasAudited()))
+			remedy.FindInAuditLog(track.WasAudited(), p.Platform))
 	case len(f.Managers) == 0:
 		f.say("%s keeps returning to the same values, and the data names no writer", f.Path)
 		f.fix(p.lookOn("Look on with managedFields, which name the writers.", track.Ref, history.PaceOf(steps, perRound).Period))
@@ -79,7 +79,7 @@ func reportOscillation(p *Pass, track *history.Track, field *classify.Field) {
 		values := distinctValues(steps)
 		perRound = max(perRound, min(len(values), len(steps)/classify.Returns))
 		f.say("%s changing %s %s", f.keeps(), f.Path, plain.Pick(len(values) > 2, "round and round", "back and forth"))
-		adviseOnOneWriter(f, steps, values)
+		p.adviseOnOneWriter(f, steps, values)
 	}
 	p.showSteps(f, field.Series, steps, perRound)
 }
@@ -98,7 +98,7 @@ func distinctValues(steps []history.Step) []string {
 	})
 }
 
-func adviseOnOneWriter(f *Finding, steps []history.Step, values []string) {
+func (p *Pass) adviseOnOneWriter(f *Finding, steps []history.Step, values []string) {
 	if showFailingState(f, steps) {
 		return
 	}
@@ -107,11 +107,11 @@ func adviseOnOneWriter(f *Finding, steps []history.Step, values []string) {
 		between = "these values"
 	}
 	f.advise("Find what makes %s choose between %s: the data does not show it. %s",
-		f.who(""), between, clientsBehind(f.Track, steps))
+		f.who(""), between, p.clientsBehind(f.Track, steps))
 }
 
 // clientsBehind says what is known of the clients that write under one manager's name.
-func clientsBehind(track *history.Track, steps []history.Step) string {
+func (p *Pass) clientsBehind(track *history.Track, steps []history.Step) string {
 	if !track.WasAudited() {
 		return "The API server's audit log tells whether one client or several write under that name: pass that with --from."
 	}
@@ -122,7 +122,7 @@ func clientsBehind(track *history.Track, steps []history.Step) string {
 		}
 	}
 	if len(users) == 0 {
-		return remedy.FindInAuditLog(true)
+		return remedy.FindInAuditLog(true, p.Platform)
 	}
 	return fmt.Sprintf("The audit log puts the writes down to %s; several replicas or programs can share a user.", plain.List(users, 3))
 }

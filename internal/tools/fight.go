@@ -21,7 +21,7 @@ type side struct {
 func Fight(field remedy.Field, writers []report.Writer, course Course) []report.Fix {
 	field.Setters = course.Setters()
 	sides := sidesOf(field, writers)
-	if advice := withoutGivingWay(field, sides, course.Audited); advice != "" {
+	if advice := withoutGivingWay(field, sides, course); advice != "" {
 		fixes := []report.Fix{{Summary: advice}}
 		// Some controllers can be stopped whoever the other writer is.
 		if len(sides) == 1 && sides[0].Role == Controller {
@@ -85,11 +85,11 @@ func sidesOf(field remedy.Field, writers []report.Writer) (sides []side) {
 }
 
 // withoutGivingWay advises on the fights that no ignore rule settles, and returns "" for the others.
-func withoutGivingWay(field remedy.Field, sides []side, audited bool) string {
+func withoutGivingWay(field remedy.Field, sides []side, course Course) string {
 	const likely = "It is likely a controller that replaces the whole map or list where it should change only its own entries."
 	switch {
-	case len(sides) < 2 && audited:
-		return "Find the other writer. " + likely + " " + remedy.FindInAuditLog(audited)
+	case len(sides) < 2 && course.Audited:
+		return "Find the other writer. " + likely + " " + remedy.FindInAuditLog(true, course.Platform)
 	case len(sides) < 2:
 		return "Find the other writer in the API server's audit log, which names removers: pass it with --from. " + likely
 	case field.Path.Under("status"):

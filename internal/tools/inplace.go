@@ -25,6 +25,8 @@ type Course struct {
 	Now time.Time
 	// Audited says that an audit log of the object was read.
 	Audited bool
+	// Platform is the one that the audit log shows.
+	Platform object.Platform
 }
 
 // Setters returns the managers that give the field a value, as against only removing it.
