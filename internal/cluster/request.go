@@ -90,7 +90,7 @@ func (c *Client) open(ctx context.Context, r request) (*answer, error) {
 	if err != nil {
 		return nil, err
 	}
-	leave := sync.OnceFunc(c.throttle.leave)
+	leave := sync.OnceFunc(func() { c.throttle.leave(isWatch) })
 	body, contentType, err := c.send(ctx, r)
 	if _, hasPlugin := c.transport.(*login); hasPlugin && apierrors.IsUnauthorized(err) {
 		// client-go has got new credentials by now, but does not repeat the request.

@@ -17,12 +17,14 @@ const (
 
 // throttle bounds the requests in flight, and lowers the bound when the server has fewer seats for us.
 //
-// A watch takes a seat only while it starts. So it counts until its answer begins, and waits only
-// while the limit is lowered: a sweep has to watch all types at once.
+// A watch takes a seat only while it starts. So it counts until its answer begins, and waits or
+// makes others wait only while the limit is lowered: a sweep has to watch all types at once.
 type throttle struct {
 	mutex    sync.Mutex
 	limit    int
 	inFlight int
+	// starting is how many of those in flight are watches.
+	starting int
 	// changed is when the limit was last set; served, when the server last began an answer.
 	changed, served time.Time
 	// Watches go first, since the resourceVersion that they start from goes stale.
@@ -45,14 +47,21 @@ func (t *throttle) enter(ctx context.Context, watch bool) (crowd int, err error)
 	t.update(func() {
 		*queue = slices.DeleteFunc(*queue, func(waiting chan int) bool { return waiting == turn })
 		if admittedMeanwhile := len(turn) > 0; admittedMeanwhile {
-			t.inFlight--
+			t.release(watch)
 		}
 	})
 	return 0, ctx.Err()
 }
 
-func (t *throttle) leave() {
-	t.update(func() { t.inFlight-- })
+func (t *throttle) leave(watch bool) {
+	t.update(func() { t.release(watch) })
+}
+
+func (t *throttle) release(watch bool) {
+	t.inFlight--
+	if watch {
+		t.starting--
+	}
 }
 
 // shrink notes that a crowd was too large. Half of it leaves room for seats that the server frees
@@ -88,9 +97,14 @@ func (t *throttle) update(change func()) {
 	change()
 	unhindered := t.limit == requestsInFlight
 	for len(t.watches) > 0 && (unhindered || t.inFlight < t.limit) {
+		t.starting++
 		t.admit(&t.watches)
 	}
-	for len(t.others) > 0 && t.inFlight < t.limit {
+	room := t.limit
+	if unhindered {
+		room += t.starting
+	}
+	for len(t.others) > 0 && t.inFlight < room {
 		t.admit(&t.others)
 	}
 }

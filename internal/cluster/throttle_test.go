@@ -27,11 +27,22 @@ func TestWatchesWaitOnlyWhileTheLimitIsLowered(t *testing.T) {
 		}
 		limiter.shrink(4, time.Now())
 		ask(t, limiter, 3, true)
-		for range 46 {
-			limiter.leave()
+		for i := range 46 {
+			limiter.leave(i < 30)
 		}
 		if limiter.inFlight != 2 || len(limiter.watches) != 1 || len(limiter.others) != 4 {
 			t.Errorf("%d in flight; %d watches and %d others wait", limiter.inFlight, len(limiter.watches), len(limiter.others))
+		}
+	})
+}
+
+func TestWatchesThatAreSlowToStartHoldUpNoList(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		limiter := &throttle{limit: requestsInFlight}
+		ask(t, limiter, 30, true)
+		ask(t, limiter, 20, false)
+		if len(limiter.others) != 4 {
+			t.Errorf("%d lists wait, want 4", len(limiter.others))
 		}
 	})
 }
@@ -56,7 +67,7 @@ func TestCancelledRequestTakesNoTurn(t *testing.T) {
 	limiter := &throttle{limit: 1}
 	for range 100 {
 		if _, err := limiter.enter(ctx, false); err == nil {
-			limiter.leave()
+			limiter.leave(false)
 		}
 	}
 	if limiter.inFlight != 0 || len(limiter.others) != 0 {
