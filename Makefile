@@ -5,6 +5,8 @@ FUZZTIME ?= 10m
 HEALTHYTIME ?= 10m
 HEALTHYSEED ?= $(shell date +%s)
 
+# What needs controller-runtime is in the module under test/, so that importing pkg/ does not raise an operator's.
+MODULES := . test
 PLUGIN := bin/kubectl-driftcheck
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 KREW := sigs.k8s.io/krew/cmd
@@ -28,32 +30,32 @@ test:
 	  echo "$$missing" >&2; [ -z "$$DRIFTCHECK_REQUIRE_SERVER" ] || exit 1; \
 	  trap 'echo "$$missing" >&2' EXIT; \
 	fi; \
-	go test -count=1 -parallel=6 -timeout=30m ./...
+	go test -count=1 ./... && go test -C test -count=1 -parallel=6 -timeout=30m ./...
 
 race:
 	go test -race ./internal/... ./pkg/...
-	$(WITH_SERVER) go test -race -count=1 -parallel=2 ./test -run '^($(RACE_TESTS))$$'
+	$(WITH_SERVER) go test -C test -race -count=1 -parallel=2 . -run '^($(RACE_TESTS))$$'
 
 lint:
-	go vet ./...
 	@unformatted=$$(gofmt -l .); [ -z "$$unformatted" ] || { echo "not formatted: $$unformatted" >&2; exit 1; }
-	go mod tidy -diff
-	hack/tool golangci-lint run ./...
+	for module in $(MODULES); do \
+	  (cd $$module && go vet ./... && go mod tidy -diff && $(CURDIR)/hack/tool golangci-lint run ./...) || exit; \
+	done
 	hack/tool actionlint .github/workflows/*.yaml
 
 # Rewrites the expected human output. Read the diff before you commit it.
 golden:
-	$(WITH_SERVER) go test ./test -run 'TestRecorded|TestOffline|TestLive' -update
+	$(WITH_SERVER) go test -C test . -run 'TestRecorded|TestOffline|TestLive' -update
 
 docs: build
 	$(PLUGIN) explain -o markdown > docs/rules.md
 
 oracle:
-	$(WITH_SERVER) go test ./test -v -timeout=1h -run 'IsTheOracle|TestAttribution' -rapid.checks=3000 -rapid.seed=7 -helm.scenarios=200
+	$(WITH_SERVER) go test -C test . -v -timeout=1h -run 'IsTheOracle|TestAttribution' -rapid.checks=3000 -rapid.seed=7 -helm.scenarios=200
 
 # HEALTHYSEED repeats a run's choices. HEALTHYRECORD names a new file in which to keep what flapping saw.
 healthy:
-	DRIFTCHECK_REQUIRE_SERVER=1 $(WITH_SERVER) go test ./test -v -count=1 -timeout=0 -run '^TestHealthyCluster$$' \
+	DRIFTCHECK_REQUIRE_SERVER=1 $(WITH_SERVER) go test -C test . -v -count=1 -timeout=0 -run '^TestHealthyCluster$$' \
 	  -healthy.for=$(HEALTHYTIME) -healthy.seed=$(HEALTHYSEED) -healthy.record='$(abspath $(HEALTHYRECORD))'
 
 fuzz:
@@ -62,7 +64,7 @@ fuzz:
 	go test ./internal/fields -run '^$$' -fuzz '^FuzzParse$$' -fuzztime $(FUZZTIME)
 
 bench: build
-	$(WITH_SERVER) go run ./bench -plugin $(PLUGIN) $(BENCHFLAGS)
+	$(WITH_SERVER) go run -C test ./bench -plugin $(abspath $(PLUGIN)) $(BENCHFLAGS)
 
 krew-install:
 	go run ./hack/dist -version $(VERSION) -out dist/local $$(go env GOOS)/$$(go env GOARCH)

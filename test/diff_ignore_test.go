@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lab"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/test/lab"
 )
 
 // checkLiveAndSaved runs diff on the cluster, and then on a dump of some types. It returns the second report.

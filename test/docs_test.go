@@ -11,8 +11,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lab"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/plain"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/test/lab"
 )
 
 func readDoc(t *testing.T, path string) string {
@@ -105,7 +105,7 @@ spec: {replicas: 2, selector: {matchLabels: {app: web}},
 }
 
 func TestDocsMatchTheProduct(t *testing.T) {
-	example := readDoc(t, "../examples/operator/reconciler.go") + readDoc(t, "../examples/operator/reconciler_test.go")
+	example := readDoc(t, "operator/reconciler.go") + readDoc(t, "operator/reconciler_test.go")
 	for _, page := range allDocs(t) {
 		text := readDoc(t, page)
 		for _, link := range regexp.MustCompile(`\]\(([^)#:]+)[)#]`).FindAllStringSubmatch(text, -1) {

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lab"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/test/lab"
 )
 
 // healthyCluster is a control plane with all its controllers, and what the people who work on it remember.

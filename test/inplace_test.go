@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lab"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/test/lab"
 )
 
 const appCRD = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,

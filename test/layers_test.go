@@ -42,7 +42,7 @@ var onlyFor = map[string][]string{
 }
 
 func TestImportsGoOneWay(t *testing.T) {
-	list := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "../cmd/...", "../internal/...", "../pkg/...")
+	list := exec.Command("go", "list", "-C", "..", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./cmd/...", "./internal/...", "./pkg/...")
 	listing, err := list.Output()
 	if err != nil {
 		t.Fatal(err)
@@ -51,9 +51,6 @@ func TestImportsGoOneWay(t *testing.T) {
 	for line := range strings.Lines(strings.ReplaceAll(string(listing), module, "")) {
 		names := strings.Fields(line)
 		importer, place := names[0], slices.Index(order, names[0])
-		if importer == "internal/lab" {
-			continue
-		}
 		if place < 0 {
 			t.Errorf("%s is in no band", importer)
 		}
@@ -63,6 +60,18 @@ func TestImportsGoOneWay(t *testing.T) {
 				t.Errorf("%s may not import %s", importer, imported)
 			}
 		}
+	}
+}
+
+// An operator that imports us takes on our requirements, and Go ignores our replacements there.
+func TestRootModuleLeavesControllerRuntimeAlone(t *testing.T) {
+	graph, err := exec.Command("go", "-C", "..", "mod", "graph").Output()
+	must(t, err)
+	if bytes.Contains(graph, []byte(" sigs.k8s.io/controller-runtime@")) {
+		t.Error("the root module requires controller-runtime")
+	}
+	if strings.Contains(readDoc(t, "../go.mod"), "replace") {
+		t.Error("the root module has a replace")
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
-	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lab"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/test/lab"
 )
 
 // loginScript is a credential plugin. Its shell script runs in dir, after it has added a line to the file runs.

@@ -17,7 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/discovery"
 
-	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lab"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/test/lab"
 )
 
 var (
@@ -67,7 +67,7 @@ func runAll(m *testing.M) (code int, err error) {
 // buildPlugin builds with the race detector if the tests run under it, as the plugin is a process of its own.
 func buildPlugin() error {
 	race := "-race=" + strconv.FormatBool(raceDetector)
-	out, err := exec.Command("go", "build", race, "-o", plugin(), "../cmd/kubectl-driftcheck").CombinedOutput()
+	out, err := exec.Command("go", "build", "-C", "..", race, "-o", plugin(), "./cmd/kubectl-driftcheck").CombinedOutput()
 	if err != nil {
 		return fmt.Errorf("%w: %s", err, out)
 	}

@@ -14,8 +14,8 @@ import (
 	"pgregory.net/rapid"
 	"sigs.k8s.io/yaml"
 
-	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lab"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/plain"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/test/lab"
 )
 
 var helmScenarios = flag.Int("helm.scenarios", 12, "how many charts the oracle upgrades with each way of Helm's")

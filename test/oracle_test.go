@@ -17,7 +17,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	judge "github.com/kubectl-driftcheck/kubectl-driftcheck/internal/engine"
-	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lab"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/plain"
@@ -25,6 +24,7 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/rules"
 	catalog "github.com/kubectl-driftcheck/kubectl-driftcheck/internal/schema"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/test/lab"
 )
 
 type engine string

@@ -17,8 +17,8 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"sigs.k8s.io/yaml"
 
-	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lab"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/test/lab"
 )
 
 // process is one run of the plugin.

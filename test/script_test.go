@@ -15,8 +15,8 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lab"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/test/lab"
 )
 
 // scriptCommands extend testscript:

@@ -15,13 +15,13 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/fields"
-	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lab"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/merge"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
 	predictor "github.com/kubectl-driftcheck/kubectl-driftcheck/internal/predict"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/schema"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/value"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/test/lab"
 )
 
 // notApplied has the kinds that the server would let one apply, and why nobody does.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lab"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/test/lab"
 )
 
 func TestThreeSeatsLoseNothing(t *testing.T) {

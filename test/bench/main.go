@@ -14,7 +14,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lab"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/test/lab"
 )
 
 // bench is one run. Each workload gets a control plane of its own.
@@ -39,7 +39,7 @@ var workloads = []workload{
 }
 
 func main() {
-	plugin := flag.String("plugin", "bin/kubectl-driftcheck", "the binary to measure")
+	plugin := flag.String("plugin", "../bin/kubectl-driftcheck", "the binary to measure")
 	only := flag.String("only", "", "workloads to run, of stream,small,large,fight,watch")
 	repeats := flag.Int("repeats", 3, "runs of each command; the median counts")
 	flag.Parse()
