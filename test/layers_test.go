@@ -22,7 +22,7 @@ var bands = [][]string{
 	readers,
 	{"internal/history", "internal/tools", "internal/graph", "internal/classify", "internal/predict"},
 	{"internal/journal", "internal/rules", "internal/engine"},
-	{"pkg/analyze", "pkg/render"},
+	{"pkg/analyze", "pkg/drifttest", "pkg/render"},
 	{"internal/collect", "internal/cli", "cmd/kubectl-driftcheck"},
 }
 
@@ -35,7 +35,7 @@ var onlyFor = map[string][]string{
 	"internal/files":   {"internal/desired", "internal/collect", "internal/cli"},
 	"internal/desired": {"internal/collect", "internal/cli"},
 	// No view knows a rule, and the CLI does not go through the public API.
-	"internal/rules": {"internal/engine", "pkg/analyze", "internal/collect", "internal/cli"},
+	"internal/rules": {"internal/engine", "pkg/analyze", "pkg/drifttest", "internal/collect", "internal/cli"},
 	"pkg/analyze":    nil,
 
 	"sigs.k8s.io/structured-merge-diff/v4/fieldpath": {"internal/fields", "internal/schema", "internal/merge"},

@@ -1,0 +1,100 @@
+package drifttest
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/plain"
+)
+
+// mostGroups is how many kinds of write a failure shows.
+const mostGroups = 8
+
+// failure is why a reconciler does not settle.
+type failure struct {
+	headline string
+	// offences are from this many passes.
+	offences []*exchange
+	passes   int
+	// err is the last that the reconciler returned.
+	err error
+}
+
+func failureIn(passes []pass) *failure {
+	failed := &failure{passes: len(passes)}
+	for _, p := range passes {
+		failed.offences = append(failed.offences, p.offences...)
+		if p.failed() {
+			failed.err = p.err
+		}
+	}
+	return failed
+}
+
+// describe writes the headline, each kind of write with its fields, and what the rules make of all writes.
+func (f *failure) describe(hidden *secrets, all []*exchange) string {
+	paragraphs := []string{"drifttest: " + f.headline + "."}
+	if f.err != nil && !slices.ContainsFunc(f.offences, f.isAnswerTo) {
+		paragraphs = append(paragraphs, "Last error: "+hidden.text(f.err.Error()))
+	}
+	groups := lists.GroupBy(f.offences, (*exchange).summary)
+	for _, group := range lists.Head(groups, mostGroups) {
+		title := fmt.Sprintf("%s (%s in %s)", plain.Text(group[0].summary()), plain.Count(len(group), "time"), countPasses(f.passes))
+		paragraphs = append(paragraphs, paragraph(title, details(group, hidden)))
+	}
+	if more := len(groups) - mostGroups; more > 0 {
+		paragraphs = append(paragraphs, fmt.Sprintf("… and %d more like these.", more))
+	}
+	if len(groups) > 0 {
+		paragraphs = append(paragraphs, diagnose(all, f.offences, hidden)...)
+	}
+	return strings.Join(paragraphs, "\n\n")
+}
+
+// isAnswerTo reports whether the error adds nothing to what is shown of a refused write.
+func (f *failure) isAnswerTo(e *exchange) bool { return e.status.Message == f.err.Error() }
+
+func paragraph(title string, lines []string) string {
+	return strings.Join(append([]string{title}, lines...), "\n  ")
+}
+
+// summary is the same for each repetition of a write: "update Deployment/web in shop: 200 OK, changed nothing".
+func (e *exchange) summary() string {
+	ref := e.Object
+	if prefix := e.generateName(); prefix != "" {
+		ref.Name = prefix + object.AnyName
+	}
+	what := plain.Join(" of ", e.Subresource, plain.Join(" in ", ref.String(), ref.Namespace))
+	return fmt.Sprintf("%s %s: %d %s, %s", e.Verb, what, e.Code, http.StatusText(e.Code), e.outcome())
+}
+
+func (e *exchange) outcome() string {
+	switch {
+	case e.status.Reason == metav1.StatusReasonAlreadyExists:
+		return "refused as AlreadyExists"
+	case e.isRefused():
+		return "refused"
+	case !e.changed():
+		return "changed nothing"
+	case e.before == nil:
+		return "made a new object"
+	case e.isDelete() || e.after == nil:
+		return "deleted it"
+	}
+	return "changed it"
+}
+
+// generateName is "" unless the server chose the object's name.
+func (e *exchange) generateName() string {
+	sent := e.sent()
+	if e.Verb != "create" || sent == nil || sent.Name != "" {
+		return ""
+	}
+	return sent.GenerateName
+}

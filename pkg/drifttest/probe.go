@@ -1,0 +1,94 @@
+// Package drifttest tests that a reconciler settles: that once it has converged, it writes no more.
+//
+// A [Probe] wraps the transport to a real API server, such as envtest's. So it works with any
+// client, and sees each write along with the server's answer.
+package drifttest
+
+import (
+	"context"
+	"maps"
+	"net/http"
+	"slices"
+	"sync"
+
+	"k8s.io/client-go/rest"
+)
+
+// Probe sees the requests of the clients that are built on its Config. It is safe for concurrent use.
+type Probe struct {
+	config  *rest.Config
+	options []Option
+	// reader fetches objects past the probe, with the rights of the config that New was given.
+	reader func() (*http.Client, error)
+
+	mutex sync.Mutex
+	// runs has the calls of Settles that are under way.
+	runs []*run
+	// secretURLs has where clients have read Secrets, whose values a failure must not show.
+	secretURLs map[string]bool
+}
+
+// New returns a Probe for the server behind config. Its options hold for each call of Settles.
+func New(config *rest.Config, options ...Option) *Probe {
+	own := rest.CopyConfig(config)
+	return &Probe{
+		config:     own,
+		options:    options,
+		reader:     sync.OnceValues(func() (*http.Client, error) { return rest.HTTPClientFor(own) }),
+		secretURLs: map[string]bool{},
+	}
+}
+
+// Config returns a new configuration, on which to build the reconciler's clients or its manager.
+func (p *Probe) Config() *rest.Config {
+	config := rest.CopyConfig(p.config)
+	if config.QPS == 0 {
+		// At client-go's default of five requests a second, Settles would take minutes.
+		config.QPS = -1
+	}
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return transport{probe: p, next: next} })
+	return config
+}
+
+// runKey marks the context that a reconciler is given.
+type runKey struct{ probe *Probe }
+
+// begin lets a run see requests until end is called.
+func (p *Probe) begin(r *run) (ctx context.Context, end func()) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.runs = append(p.runs, r)
+	// Not the test's context, which is over in a cleanup, and which some implementations of testing.TB lack.
+	ctx, cancel := context.WithCancel(context.WithValue(context.Background(), runKey{p}, r))
+	return ctx, func() {
+		cancel()
+		p.mutex.Lock()
+		defer p.mutex.Unlock()
+		p.runs = slices.DeleteFunc(p.runs, func(other *run) bool { return other == r })
+	}
+}
+
+// runsOf returns the runs that answer for a request. One with a context of its own could be from any of them.
+func (p *Probe) runsOf(ctx context.Context, to target) []*run {
+	if r, marked := ctx.Value(runKey{p}).(*run); marked {
+		return []*run{r}
+	}
+	if to.isHousekeeping() {
+		return nil
+	}
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	return slices.Clone(p.runs)
+}
+
+func (p *Probe) noteSecrets(url string) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.secretURLs[url] = true
+}
+
+func (p *Probe) notedSecrets() []string {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	return slices.Sorted(maps.Keys(p.secretURLs))
+}

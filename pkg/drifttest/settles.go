@@ -1,0 +1,145 @@
+package drifttest
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/plain"
+)
+
+const (
+	// A reconciler has converged after quietPasses in a row. The pause after each pass until then lets a cache catch up.
+	quietPasses = 5
+	cachePause  = 20 * time.Millisecond
+	// toleratedErrors is how many passes may fail once it has converged.
+	toleratedErrors = 2
+)
+
+// Settles calls reconcile until it has converged, and then often enough to expose a map's order, and
+// across a change of second. It fails the test if one of those later passes makes a write that
+// changes something, is refused, or is an update or a patch that changes nothing.
+//
+// It also fails the test if the reconciler never converges, keeps returning an error, or makes no
+// request through the probe. A failure shows no value of a Secret that went through the probe.
+func (p *Probe) Settles(t testing.TB, reconcile func(context.Context) error, options ...Option) {
+	t.Helper()
+	r := &run{settings: newSettings(slices.Concat(p.options, options)), reconcile: reconcile}
+	ctx, end := p.begin(r)
+	defer end()
+	failed := r.settle(ctx)
+	seen := r.traffic.total()
+	switch {
+	case failed != nil:
+		t.Errorf("%s", failed.describe(p.secretsOf(ctx, seen.writes), seen.writes))
+	case seen.notFound == seen.requests:
+		t.Logf("drifttest: each request of the reconciler was answered with 404. Was it asked for the right object?")
+	}
+}
+
+// run is one call of Settles.
+type run struct {
+	settings
+	reconcile func(context.Context) error
+	traffic   traffic
+}
+
+// pass is one call of the reconciler.
+type pass struct {
+	offences []*exchange
+	err      error
+}
+
+func (p pass) wrote() bool   { return len(p.offences) > 0 }
+func (p pass) failed() bool  { return p.err != nil }
+func (p pass) isQuiet() bool { return !p.wrote() && !p.failed() }
+
+func (r *run) pass(ctx context.Context) pass {
+	err := r.reconcile(ctx)
+	return pass{offences: lists.Filter(r.traffic.takeWrites(), r.forbids), err: err}
+}
+
+// settle returns nil for a reconciler that settles.
+func (r *run) settle(ctx context.Context) *failure {
+	early, converged := r.converge(ctx)
+	if !converged {
+		return cmp.Or(r.traffic.total().unreadable(), notConverged(early))
+	}
+	later := r.goOn(ctx)
+	seen := r.traffic.total()
+	return cmp.Or(seen.unreadable(), seen.silent(), notSettled(later))
+}
+
+func (r *run) converge(ctx context.Context) (passes []pass, converged bool) {
+	quiet, busy := 0, 0
+	for quiet < quietPasses && busy <= r.convergeWithin {
+		latest := r.pass(ctx)
+		passes = append(passes, latest)
+		quiet++
+		if !latest.isQuiet() {
+			quiet = 0
+			busy++
+		}
+		time.Sleep(cachePause)
+	}
+	return passes, quiet == quietPasses
+}
+
+// goOn ends with a pass in a later second, in which a timestamp from the time of convergence is stale.
+func (r *run) goOn(ctx context.Context) (passes []pass) {
+	nextSecond := time.Now().Truncate(time.Second).Add(time.Second)
+	for range r.passes - 1 {
+		passes = append(passes, r.pass(ctx))
+	}
+	time.Sleep(time.Until(nextSecond))
+	return append(passes, r.pass(ctx))
+}
+
+// unreadable is a failure if the probe cannot know what a write did.
+func (t tally) unreadable() *failure {
+	if t.readError == nil {
+		return nil
+	}
+	return &failure{headline: "the probe cannot tell what a write changed. Give New a config that may get the object", err: t.readError}
+}
+
+func (t tally) silent() *failure {
+	if t.requests > 0 {
+		return nil
+	}
+	return &failure{headline: "the reconciler made no request through the probe. Build its client on probe.Config(), without a cache"}
+}
+
+// notConverged shows the second half of the passes, since the first has the work that had to be done.
+func notConverged(passes []pass) *failure {
+	late := passes[len(passes)/2:]
+	failed := failureIn(late)
+	failed.headline = "the reconciler never converges: it still writes after " + countPasses(len(passes))
+	if !slices.ContainsFunc(late, pass.wrote) || lists.All(late, pass.failed) {
+		failed.headline = "the reconciler keeps returning an error, still after " + countPasses(len(passes))
+	}
+	return failed
+}
+
+func notSettled(passes []pass) *failure {
+	failed := failureIn(passes)
+	errors := lists.Count(passes, pass.failed)
+	switch {
+	case len(failed.offences) > 0:
+		failed.headline = "the reconciler does not settle: it had converged, and then wrote again"
+	case errors > toleratedErrors:
+		failed.headline = fmt.Sprintf("the reconciler keeps returning an error: it had converged, and then failed in %d of %s",
+			errors, countPasses(len(passes)))
+	default:
+		return nil
+	}
+	return failed
+}
+
+func countPasses(count int) string {
+	return fmt.Sprintf("%d %s", count, plain.Pick(count == 1, "pass", "passes"))
+}
