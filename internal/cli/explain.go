@@ -3,11 +3,8 @@ package cli
 import (
 	"fmt"
 	"io"
-	"slices"
 	"strings"
-	"unicode"
 
-	"github.com/agnivade/levenshtein"
 	"github.com/mitchellh/go-wordwrap"
 	"github.com/spf13/cobra"
 
@@ -40,10 +37,10 @@ func newExplain(streams Streams) *cobra.Command {
 		chosen := rules.All()
 		typed := strings.Join(args, " ")
 		if len(args) > 0 {
-			chosen = rulesMeantBy(typed)
+			chosen = rules.MeantBy(typed)
 		}
 		if len(chosen) == 0 {
-			return fmt.Errorf("there is no rule or verdict %q; did you mean %s?", typed, nearestRule(typed).ID)
+			return fmt.Errorf("there is no rule or verdict %q; did you mean %s?", typed, rules.Nearest(typed).ID)
 		}
 		width := textWidth(streams.Out)
 		var text string
@@ -59,34 +56,6 @@ func newExplain(streams Streams) *cobra.Command {
 		return err
 	}
 	return command
-}
-
-// dashed writes "KEEPS FAILING:" as keeps-failing.
-func dashed(phrase string) string {
-	words := strings.FieldsFunc(strings.ToLower(phrase), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-	return strings.Join(words, "-")
-}
-
-// rulesMeantBy returns the rule with this id, or else all that have this verdict.
-func rulesMeantBy(typed string) []*rules.Rule {
-	name := dashed(typed)
-	if byID := lists.Filter(rules.All(), func(rule *rules.Rule) bool { return rule.ID == name }); len(byID) > 0 {
-		return byID
-	}
-	return lists.Filter(rules.All(), func(rule *rules.Rule) bool { return dashed(rule.Verdict) == name })
-}
-
-func nearestRule(typed string) *rules.Rule {
-	name := dashed(typed)
-	away := func(rule *rules.Rule) int { return min(distance(name, rule.ID), distance(name, dashed(rule.Verdict))) }
-	return slices.MinFunc(rules.All(), func(a, b *rules.Rule) int { return away(a) - away(b) })
-}
-
-func distance(typed, id string) int {
-	if typed != id && strings.Contains(id, typed) {
-		return 1
-	}
-	return 2 * levenshtein.ComputeDistance(typed, id)
 }
 
 func ruleList(all []*rules.Rule, width int) string {
