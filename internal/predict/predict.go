@@ -7,6 +7,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	kschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/fields"
@@ -24,7 +25,7 @@ import (
 type Options struct {
 	// FieldManager is who applies. If empty, it is inferred from the live object.
 	FieldManager string
-	Schemas      *schema.Catalog
+	Schemas      Schemas
 	// Previous is what Helm's record has of the last revision, or nil if the object is in no release that could be read.
 	Previous *Revision
 	// Apps may be nil. It reads the objects that deploy the live one, and is called only if there may be something to report.
@@ -32,6 +33,11 @@ type Options struct {
 	// DryRun may be nil. It is called where manifest and live object differ or, with AlwaysDryRun, in any case.
 	DryRun       DryRunFunc
 	AlwaysDryRun bool
+}
+
+// Schemas finds the type of an object, as a schema.Catalog does.
+type Schemas interface {
+	TypeOf(kind kschema.GroupVersionKind, live *object.Object) schema.Type
 }
 
 // DryRunFunc sends a patch with dryRun=All, and returns the server's answer or its refusal.

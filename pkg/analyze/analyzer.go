@@ -1,59 +1,55 @@
 // Package analyze says why Kubernetes objects never settle. It does no I/O and reads no clock.
 //
-// [Diff] answers "is an update needed, and why?" for one desired and one live object.
+// [UpdateNeeded] tells a reconciler whether to apply, and [Diff] says why, for one desired and one live object.
 // An [Analyzer] is shown versions of objects and answers "does this settle?".
-// Neither ever returns a Secret value.
+// None of them ever returns a Secret value.
 package analyze
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/engine"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/redact"
-	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/rules"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
-
-// Options configures an Analyzer. The zero value runs every rule that needs no manifest.
-type Options struct {
-	// Rules has the ids of the rules to run; nil means all.
-	Rules []string
-	// Ownership adds each object's managedFields entries to the report.
-	Ownership bool
-	// Field adds each field at or under this path to the report, with its value and owners.
-	Field string
-	// KubectlFlags go into suggested commands, such as "--context", "prod".
-	KubectlFlags []string
-	// Scheme tells the kind of typed objects whose TypeMeta is empty. Built-in types need none.
-	Scheme *runtime.Scheme
-}
 
 // Analyzer finds loops, ownership problems and stuck objects in what it is shown. Its memory
 // follows the number of objects, not of versions. It is safe for concurrent use.
 type Analyzer struct {
-	scheme *runtime.Scheme
+	options Options
+	// faults are the mistakes in the options.
+	faults []report.Gap
 
 	mutex    sync.Mutex
 	engine   *engine.Engine
 	redactor redact.Redactor
 }
 
-// New returns an Analyzer that has seen nothing.
+// The failures of [Analyzer.Err], beside [ErrInvalidOptions].
+var (
+	ErrNothingObserved = errors.New("the Analyzer has seen no object: pass each event of a watch to Observe, and check the watch's scope")
+	ErrProblemsFound   = errors.New("the objects do not settle")
+)
+
+// New returns an Analyzer that has seen nothing. Mistakes in the options show in its report and in [Analyzer.Err].
+// [Options.Validate] tells them at once.
 func New(options Options) *Analyzer {
-	chosen := lists.Filter(rules.All(), func(rule *rules.Rule) bool {
-		return options.Rules == nil || slices.Contains(options.Rules, rule.ID)
-	})
 	return &Analyzer{
-		scheme: options.Scheme,
-		engine: engine.New(engine.Options{Rules: chosen, Ownership: options.Ownership, Field: options.Field,
-			Kubectl: options.KubectlFlags}),
+		options: options,
+		faults:  options.faults(),
+		engine: engine.New(engine.Options{
+			Rules:     options.chosenRules(),
+			Ownership: options.Ownership,
+			Field:     options.Field,
+			Kubectl:   options.KubectlFlags,
+		}),
 	}
 }
 
@@ -67,7 +63,7 @@ func (a *Analyzer) Observe(event watch.Event) error {
 	case watch.Error:
 		return errors.New("the watch ended with an error, so changes may be missing")
 	}
-	parsed, err := convert(event.Object, a.scheme)
+	parsed, err := convert(event.Object, a.options.Scheme)
 	if err != nil {
 		return err
 	}
@@ -81,8 +77,55 @@ func (a *Analyzer) Observe(event watch.Event) error {
 }
 
 // Report runs the rules on all that was observed so far. "Now" is the newest time in that data.
+// Mistakes in the options are among its gaps, and are its verdict unless a problem was found.
 func (a *Analyzer) Report() report.Report {
+	result, _ := a.judge()
+	return result
+}
+
+// Err is the verdict for a test. It is nil only if the options are valid, an object was observed, and no finding is
+// a warning or worse. Otherwise it wraps [ErrInvalidOptions], [ErrNothingObserved] or [ErrProblemsFound].
+func (a *Analyzer) Err() error {
+	result, invalid := a.judge()
+	switch {
+	case invalid != nil:
+		return invalid
+	case result.Has(report.Warning):
+		return fmt.Errorf("%w: %s", ErrProblemsFound, result.Headline)
+	case result.Coverage.Objects == 0:
+		return ErrNothingObserved
+	}
+	return nil
+}
+
+// judge returns the report, and the mistakes in the options as an error.
+func (a *Analyzer) judge() (report.Report, error) {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
-	return a.engine.Report()
+	result := a.engine.Report()
+
+	faults := slices.Concat(a.faults, a.unmatchedField(result))
+	for _, fault := range faults {
+		result.Coverage.Gaps = lists.AppendNew(result.Coverage.Gaps, fault)
+	}
+	if result.Coverage.Objects == 0 {
+		result.Coverage.Gaps = append(result.Coverage.Gaps, report.Gap{What: "objects", Why: "none was observed"})
+	}
+	if len(faults) > 0 && !result.Has(report.Warning) {
+		result.Verdict = "INVALID OPTIONS"
+		result.Headline = result.Verdict + ": " + describe(faults) + "."
+		result.HeadlineOf = ""
+	}
+	return result, invalidOptions(faults)
+}
+
+// unmatchedField finds a path that is well-formed but misspelt, which only the objects can show.
+func (a *Analyzer) unmatchedField(result report.Report) []report.Gap {
+	if a.options.Field == "" || len(a.options.fieldFaults()) > 0 {
+		return nil
+	}
+	if len(result.Fields) > 0 || result.Coverage.Objects == 0 {
+		return nil
+	}
+	return []report.Gap{{What: aboutField, Why: fmt.Sprintf("no object that still exists has %s", a.options.Field)}}
 }

@@ -1,41 +1,69 @@
 package analyze
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
 	"strings"
 
+	apiextensions "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	kschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
-	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/value"
 )
 
 // convert reads any Kubernetes object, typed or unstructured.
 func convert(from runtime.Object, types *runtime.Scheme) (*object.Object, error) {
-	if from == nil {
+	if isNil(from) {
 		return nil, errors.New("the object is nil")
 	}
-	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(from)
+	text, err := encode(from)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the %T: %w", from, err)
 	}
-	text := value.Encode(content)
 	if from.GetObjectKind().GroupVersionKind().Kind != "" {
 		return object.Parse(text)
 	}
+	kind, known := kindOf(from, types)
+	if !known {
+		return nil, fmt.Errorf("the %s has no apiVersion and kind: set them, or pass a Scheme",
+			strings.TrimPrefix(fmt.Sprintf("%T", from), "*"))
+	}
+	return object.Parse(object.Typed(text, kind.GroupVersion().String(), kind.Kind))
+}
+
+// encode writes a typed object as a client would send it, which takes a fraction of the time of making it unstructured.
+func encode(from runtime.Object) (string, error) {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	var err error
+	if untyped, ok := from.(runtime.Unstructured); ok {
+		err = encoder.Encode(untyped.UnstructuredContent())
+	} else {
+		err = encoder.Encode(from)
+	}
+	return strings.TrimSuffix(text.String(), "\n"), err
+}
+
+// kindOf tells the kind of a typed object, whose TypeMeta clients leave empty.
+func kindOf(typed runtime.Object, types *runtime.Scheme) (kschema.GroupVersionKind, bool) {
 	for _, known := range []*runtime.Scheme{types, scheme.Scheme} {
 		if known == nil {
 			continue
 		}
-		if kinds, _, err := known.ObjectKinds(from); err == nil {
-			return object.Parse(object.Typed(text, kinds[0].GroupVersion().String(), kinds[0].Kind))
+		if kinds, _, err := known.ObjectKinds(typed); err == nil {
+			return kinds[0], true
 		}
 	}
-	return nil, fmt.Errorf("the %s has no apiVersion and kind: set them, or pass a Scheme",
-		strings.TrimPrefix(fmt.Sprintf("%T", from), "*"))
+	// It is built in, but not in client-go's scheme.
+	if _, isCRD := typed.(*apiextensions.CustomResourceDefinition); isCRD {
+		return apiextensions.SchemeGroupVersion.WithKind("CustomResourceDefinition"), true
+	}
+	return kschema.GroupVersionKind{}, false
 }
 
 // isNil also sees a nil pointer inside the interface, as a failed Get leaves it.

@@ -20,7 +20,7 @@ var ErrDryRunForbidden = predict.ErrDryRunForbidden
 
 // DiffOptions configures Diff. The zero value needs no cluster.
 type DiffOptions struct {
-	// FieldManager is who applies. If empty, it is inferred from the live object.
+	// FieldManager is who applies. If it is empty, Diff infers it from the live object and UpdateNeeded fails.
 	FieldManager string
 	// Schemas knows custom resources and a cluster's own types. If nil, Diff uses the built-in
 	// types and, for other kinds, the list keys in the live object's managedFields.
@@ -40,22 +40,10 @@ type DiffOptions struct {
 // the server's answer, or its refusal as a *StatusError of k8s.io/apimachinery/pkg/api/errors.
 type DryRunFunc func(patchType types.PatchType, patch []byte, fieldManager string) (runtime.Object, error)
 
-// DiffResult is what applying would do.
-type DiffResult struct {
-	// UpdateNeeded is true if applying would create the object or change a value. Differences that
-	// no apply can remove, such as phantoms and stuck removals, leave it false.
-	UpdateNeeded bool
-	Findings     []report.Finding
-	Applier      report.Applier
-	// Gaps says what could not be told.
-	Gaps []report.Gap
-	// DryRunError is why a dry run gave no verdict, so that the findings rest on the local merge.
-	DryRunError error
-}
-
 // Diff says what applying desired would do to live, which is nil if the object does not exist.
 // It ignores what the server or other managers filled in, and sees what desired has dropped.
-// For that, live needs its managedFields. An error means that no comparison was possible.
+// For that, live needs its managedFields. An error means that no comparison was possible; [DiffResult.Err] says
+// whether the one that was made can be relied on. A reconciler that only wants the answer calls [UpdateNeeded].
 func Diff(desired, live runtime.Object, options DiffOptions) (DiffResult, error) {
 	manifest, err := convert(desired, options.Scheme)
 	if err != nil {
@@ -67,9 +55,13 @@ func Diff(desired, live runtime.Object, options DiffOptions) (DiffResult, error)
 			return DiffResult{}, fmt.Errorf("live: %w", err)
 		}
 	}
-	prediction, err := predict.Apply(manifest, current, predict.Options{
+	return compare(manifest, current, &lookup{schemas: cmp.Or(options.Schemas, &builtInSchemas)}, options)
+}
+
+func compare(manifest, live *object.Object, schemas *lookup, options DiffOptions) (DiffResult, error) {
+	prediction, err := predict.Apply(manifest, live, predict.Options{
 		FieldManager: options.FieldManager,
-		Schemas:      &cmp.Or(options.Schemas, &builtInSchemas).catalog,
+		Schemas:      schemas,
 		DryRun:       options.dryRun(),
 		AlwaysDryRun: options.AlwaysDryRun,
 	})
@@ -77,16 +69,22 @@ func Diff(desired, live runtime.Object, options DiffOptions) (DiffResult, error)
 		return DiffResult{}, err
 	}
 
-	findings := engine.Judge(prediction.WithObjects(manifest, current), options.KubectlFlags)
+	findings := engine.Judge(prediction.WithObjects(manifest, live), options.KubectlFlags)
 	var sorted report.Report
 	sorted.SetFindings(lists.Map(findings, func(f *rules.Finding) report.Finding { return f.Finding }))
-	return DiffResult{
-		UpdateNeeded: prediction.UpdateNeeded(),
-		Findings:     sorted.Findings,
-		Applier:      prediction.AppliedBy(),
-		Gaps:         prediction.Gaps,
-		DryRunError:  prediction.DryRunError,
-	}, err
+	result := DiffResult{
+		Findings:    sorted.Findings,
+		Applier:     prediction.AppliedBy(),
+		Gaps:        prediction.Gaps,
+		DryRunError: prediction.DryRunError,
+		SchemaError: schemas.err,
+		blindSpot:   blindSpot(prediction, live),
+	}
+	result.UpdateNeeded = prediction.UpdateNeeded() || len(result.refusals()) > 0
+	if schemas.err != nil {
+		result.Gaps = append(result.Gaps, report.Gap{What: prediction.Object.String(), Why: schemas.err.Error()})
+	}
+	return result, err
 }
 
 func (o DiffOptions) dryRun() predict.DryRunFunc {

@@ -118,6 +118,6 @@ func (r *Report) SetFindings(findings []Finding) {
 }
 
 // Has reports whether any finding is at least this severe.
-func (r *Report) Has(severity Severity) bool {
+func (r Report) Has(severity Severity) bool {
 	return slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Severity.AtLeast(severity) })
 }

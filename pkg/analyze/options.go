@@ -1,0 +1,99 @@
+package analyze
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/fields"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/rules"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
+)
+
+// Options configures an Analyzer. The zero value runs every rule that needs no manifest.
+type Options struct {
+	// Rules has the ids of the rules to run, such as [RuleWriteChurn]; nil means all.
+	Rules []string
+	// Ownership adds each object's managedFields entries to the report.
+	Ownership bool
+	// Field adds each field at or under this path to the report, with its value and owners.
+	Field string
+	// KubectlFlags go into suggested commands, such as "--context", "prod".
+	KubectlFlags []string
+	// Scheme tells the kind of typed objects whose TypeMeta is empty. Built-in types need none.
+	Scheme *runtime.Scheme
+}
+
+// ErrInvalidOptions means that an Analyzer would check less than it was asked to.
+var ErrInvalidOptions = errors.New("invalid options")
+
+// What a gap is about. The engine uses the same word for a path that it cannot read.
+const (
+	aboutRules = "rules"
+	aboutField = "fields"
+)
+
+// Validate returns an error that wraps [ErrInvalidOptions] for an id that no rule has or that only [Diff] runs,
+// for options that ask for nothing, and for a Field that is no path.
+func (o Options) Validate() error { return invalidOptions(o.faults()) }
+
+func (o Options) chosenRules() []*rules.Rule {
+	return lists.Filter(rules.All(), func(rule *rules.Rule) bool {
+		return o.Rules == nil || slices.Contains(o.Rules, rule.ID)
+	})
+}
+
+func (o Options) faults() []report.Gap {
+	var faults []report.Gap
+	for _, id := range o.Rules {
+		if why := whyNotRun(id); why != "" {
+			faults = append(faults, report.Gap{What: aboutRules, Why: why})
+		}
+	}
+	// No rules at all is the way to ask for owners alone.
+	listsOwners := o.Ownership || o.Field != ""
+	if o.Rules != nil && len(o.Rules) == 0 && !listsOwners {
+		faults = append(faults, report.Gap{What: aboutRules, Why: "Rules is empty, so no rule runs; leave it nil to run all"})
+	}
+	return append(faults, o.fieldFaults()...)
+}
+
+// whyNotRun returns "" for the id of a rule that an Analyzer runs.
+func whyNotRun(id string) string {
+	nearest := rules.Nearest(id)
+	if meant := rules.MeantBy(id); len(meant) > 0 {
+		nearest = meant[0]
+	}
+	switch {
+	case nearest.ID != id:
+		return fmt.Sprintf("no rule has the id %q; the nearest is %q", id, nearest.ID)
+	case nearest.Manifest != nil:
+		return fmt.Sprintf("the rule %q needs a manifest, so only Diff runs it", id)
+	}
+	return ""
+}
+
+func (o Options) fieldFaults() []report.Gap {
+	if o.Field == "" {
+		return nil
+	}
+	if _, err := fields.Parse(o.Field); err != nil {
+		return []report.Gap{{What: aboutField, Why: err.Error()}}
+	}
+	return nil
+}
+
+func invalidOptions(faults []report.Gap) error {
+	if len(faults) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%w: %s", ErrInvalidOptions, describe(faults))
+}
+
+func describe(faults []report.Gap) string {
+	return strings.Join(lists.Map(faults, func(fault report.Gap) string { return fault.Why }), "; ")
+}

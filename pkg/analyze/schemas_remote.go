@@ -1,0 +1,131 @@
+package analyze
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	kschema "k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/schema"
+)
+
+// longestPause is the most lookups in a row that rely on a miss. There is no clock to tell its age by.
+const longestPause = 15
+
+// remoteSchemas remembers what a fetcher has supplied for ever, a miss for a few lookups, and a failure not at all.
+type remoteSchemas struct {
+	fetcher SchemaFetcher
+
+	mutex sync.Mutex
+	kinds map[kschema.GroupVersionKind]*remoteKind
+	// documents are kept for the other kinds of their group.
+	documents map[kschema.GroupVersion][]byte
+}
+
+// remoteKind has a lock of its own, so that a slow fetch holds up no other kind.
+type remoteKind struct {
+	mutex sync.Mutex
+	last  schemaAnswer
+	// skips counts down the lookups until the next attempt. pause is what it starts from after the next miss.
+	skips, pause int
+}
+
+// schemaAnswer is the outcome of one attempt.
+type schemaAnswer struct {
+	// catalog has the kind's type by now, or falls back on a built-in or a guessed one. It asks nothing more.
+	catalog *schema.Catalog
+	found   bool
+	err     error
+}
+
+func (r *remoteSchemas) find(kind kschema.GroupVersionKind) schemaAnswer {
+	known := r.entryOf(kind)
+	known.mutex.Lock()
+	defer known.mutex.Unlock()
+	if known.last.found {
+		return known.last
+	}
+	if known.skips > 0 {
+		known.skips--
+		return known.last
+	}
+	known.last = r.attempt(kind)
+	if known.last.err == nil {
+		known.skips = known.pause
+		known.pause = min(2*known.pause+1, longestPause)
+	}
+	return known.last
+}
+
+func (r *remoteSchemas) entryOf(kind kschema.GroupVersionKind) *remoteKind {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.kinds == nil {
+		r.kinds = map[kschema.GroupVersionKind]*remoteKind{}
+		r.documents = map[kschema.GroupVersion][]byte{}
+	}
+	if r.kinds[kind] == nil {
+		r.kinds[kind] = &remoteKind{}
+	}
+	return r.kinds[kind]
+}
+
+func (r *remoteSchemas) attempt(kind kschema.GroupVersionKind) schemaAnswer {
+	var failures []error
+	supplied := false
+	note := func(text []byte, err error) []byte {
+		if err != nil {
+			failures = append(failures, err)
+		}
+		supplied = supplied || len(text) > 0
+		return text
+	}
+	catalog := &schema.Catalog{
+		OpenAPI: func(version kschema.GroupVersion) []byte { return note(r.document(version)) },
+		CRD:     func(kind kschema.GroupKind) []byte { return note(checked(r.fetcher.FetchCRD(kind))) },
+	}
+	guessed := catalog.TypeOf(kind, nil).Guessed
+	if guessed {
+		// A CRD that is installed later changes its group's document.
+		r.keep(kind.GroupVersion(), nil)
+	}
+	if len(failures) > 0 {
+		err := fmt.Errorf("%s: %w: %w", kind.GroupKind(), ErrSchemaUnavailable, errors.Join(failures...))
+		return schemaAnswer{catalog: catalog, err: err}
+	}
+	return schemaAnswer{catalog: catalog, found: supplied && !guessed}
+}
+
+func (r *remoteSchemas) document(version kschema.GroupVersion) ([]byte, error) {
+	r.mutex.Lock()
+	kept := r.documents[version]
+	r.mutex.Unlock()
+	if len(kept) > 0 {
+		return kept, nil
+	}
+	fetched, err := checked(r.fetcher.FetchOpenAPI(version))
+	r.keep(version, fetched)
+	return fetched, err
+}
+
+func (r *remoteSchemas) keep(version kschema.GroupVersion, document []byte) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.documents[version] = document
+}
+
+// checked takes NotFound for a miss, and a body that is cut off or is a proxy's error page for a failure.
+func checked(text []byte, err error) ([]byte, error) {
+	switch {
+	case apierrors.IsNotFound(err):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	case len(text) > 0 && !json.Valid(text):
+		return nil, errors.New("the answer is not JSON")
+	}
+	return text, nil
+}
