@@ -67,11 +67,24 @@ func (s Set) Down(element Element) (below Set, member bool) {
 	if s.Set == nil {
 		return Set{}, false
 	}
-	step := element.toLibrary()
-	if child, found := s.Children.Get(step); found && !child.Empty() {
+	return s.Follow(element.Step())
+}
+
+// Step is an element in the form that sets look up, for going down in several of them.
+type Step struct{ element fieldpath.PathElement }
+
+// Step converts the element.
+func (e Element) Step() Step { return Step{e.toLibrary()} }
+
+// Follow is Down for a Step.
+func (s Set) Follow(step Step) (below Set, member bool) {
+	if s.Set == nil {
+		return Set{}, false
+	}
+	if child, found := s.Children.Get(step.element); found && !child.Empty() {
 		below = Set{child}
 	}
-	return below, s.Members.Has(step)
+	return below, s.Members.Has(step.element)
 }
 
 // Reach says how a set relates to a path.
@@ -177,9 +190,9 @@ func (e Element) toLibrary() fieldpath.PathElement {
 	case ByValue:
 		return fieldpath.PathElement{Value: new(libraryValue(e.Value))}
 	case ByIndex:
-		return fieldpath.PathElement{Index: &e.Index}
+		return fieldpath.PathElement{Index: new(e.Index)}
 	default:
-		return fieldpath.PathElement{FieldName: &e.Name}
+		return fieldpath.PathElement{FieldName: new(e.Name)}
 	}
 }
 

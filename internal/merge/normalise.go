@@ -91,10 +91,7 @@ var serverSet = []string{
 
 // Desired returns a manifest without what only the server sets, in the given namespace.
 func Desired(manifest *object.Object, namespace string, keepStatus bool) *object.Object {
-	metadata := value.Field(manifest.JSON, "metadata")
-	for _, name := range serverSet {
-		metadata = value.With(metadata, name, "")
-	}
+	metadata := value.Without(value.Field(manifest.JSON, "metadata"), serverSet...)
 	metadata = value.With(metadata, "annotations", value.With(manifest.Annotations, object.LastApplied, ""))
 	metadata = value.With(metadata, "namespace", "")
 	if namespace != "" {

@@ -1,10 +1,9 @@
 package merge
 
 import (
-	"slices"
-
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/fields"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/schema"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/value"
 )
 
@@ -12,6 +11,12 @@ import (
 // nothing else. Then applying changes nothing, and neither a schema nor a dry run is needed.
 // This is the path that nearly every object takes; false only means that a closer look is due.
 func (a Applier) Settled(desired, live *object.Object) bool {
+	return a.SettledTyped(desired, live, nil)
+}
+
+// SettledTyped is Settled for a manifest that comes from a Go type, which writes an unset struct as {} where live has
+// the server's defaults. Only a schema tells that from an atomic map that is to be emptied; typeOf is called for that alone.
+func (a Applier) SettledTyped(desired, live *object.Object, typeOf func() schema.Type) bool {
 	if len(a.Entries) == 0 || a.Method == Update {
 		return false
 	}
@@ -33,72 +38,102 @@ func (a Applier) Settled(desired, live *object.Object) bool {
 		all[i] = fields.SetOf(entry)
 	}
 	var own fields.Set
+	var walk settledWalk
 	if a.Method == ServerSide {
 		own = fields.SetOf(a.Entries[0])
+		walk.typeOf = typeOf
 	}
-	return settled(desired.JSON, live.JSON, own, all)
+	return walk.settled(desired.JSON, live.JSON, own, all)
+}
+
+// settledWalk goes down a manifest and the live object side by side.
+type settledWalk struct {
+	// typeOf may be nil.
+	typeOf func() schema.Type
+	// path leads to the value at hand.
+	path fields.Path
+}
+
+// pairing is one member or item of a manifest, with its counterpart in the live object or "".
+type pairing struct {
+	element       fields.Element
+	desired, live string
 }
 
 // settled gets the applier's paths below this value, and those of all entries.
-func settled(desired, live string, own fields.Set, all []fields.Set) bool {
+func (w *settledWalk) settled(desired, live string, own fields.Set, all []fields.Set) bool {
 	bothMaps := value.IsMap(desired) && value.IsMap(live)
 	bothLists := value.IsList(desired) && value.IsList(live)
 	sameShape := bothMaps || bothLists
 	if len(all) == 0 || !sameShape {
-		// Nobody owns a part of it, so it is atomic or a scalar.
-		return value.Equal(desired, live)
+		// Nobody owns a part of it, so it is a scalar, is atomic, or holds only defaults.
+		return desired == live || w.isUnsetStruct(desired, live) || value.Equal(desired, live)
 	}
-	elements, wanted, present, ok := pair(desired, live, all)
+	pairings, ok := pair(desired, live, all)
 	if !ok {
 		return false
 	}
 	owned := 0
-	for i, element := range elements {
-		var below []fields.Set
+	below := make([]fields.Set, 0, len(all))
+	for _, next := range pairings {
+		step := next.element.Step()
+		below = below[:0]
 		for _, set := range all {
-			if child, _ := set.Down(element); child.Set != nil {
+			if child, _ := set.Follow(step); child.Set != nil {
 				below = append(below, child)
 			}
 		}
-		ownBelow, member := own.Down(element)
+		ownBelow, member := own.Follow(step)
 		if member || ownBelow.Set != nil {
 			owned++
 		}
-		if len(below) == 0 && element.Name == "metadata" {
+		if len(below) == 0 && next.element.Name == "metadata" {
 			// No entry owns a name, so metadata with nothing else is not atomic either.
-			below = []fields.Set{{}}
+			below = append(below, fields.Set{})
 		}
-		if !settled(wanted[i], present[i], ownBelow, below) {
+		w.path = append(w.path, next.element)
+		if !w.settled(next.desired, next.live, ownBelow, below) {
 			return false
 		}
+		w.path = w.path.Parent()
 	}
 	return owned == own.Width()
 }
 
+// isUnsetStruct reports whether desired is a {} that the server merges, which leaves live as it is.
+func (w *settledWalk) isUnsetStruct(desired, live string) bool {
+	if w.typeOf == nil || desired != "{}" || !value.IsMap(live) {
+		return false
+	}
+	t := w.typeOf().At(w.path)
+	return t.IsBuiltIn() && !t.IsAtomic(live)
+}
+
 // pair lines up the members or items of desired with those of live, which must be in the same order.
-func pair(desired, live string, all []fields.Set) (elements []fields.Element, wanted, present []string, ok bool) {
+func pair(desired, live string, all []fields.Set) (pairings []pairing, ok bool) {
 	if value.IsMap(desired) {
+		members := value.Members(desired)
 		liveMembers := value.Members(live)
-		for _, member := range value.Members(desired) {
-			elements = append(elements, fields.Element{Name: member.Name})
-			wanted = append(wanted, member.JSON)
-			present = append(present, value.Find(liveMembers, member.Name))
+		pairings = make([]pairing, len(members))
+		for i, member := range members {
+			pairings[i] = pairing{fields.Element{Name: member.Name}, member.JSON, value.Find(liveMembers, member.Name)}
 		}
-		return elements, wanted, present, true
+		return pairings, true
 	}
+	items := value.Items(desired)
 	liveItems := value.Items(live)
-	wanted = value.Items(desired)
-	elements, ok = all[0].Shape().Elements(wanted)
+	elements, ok := all[0].Shape().Elements(items)
 	if !ok {
-		return nil, nil, nil, false
+		return nil, false
 	}
-	for _, element := range elements {
+	pairings = make([]pairing, len(items))
+	for i, element := range elements {
 		at := element.Position(liveItems)
 		if at < 0 {
-			return nil, nil, nil, false
+			return nil, false
 		}
-		present = append(present, liveItems[at])
-		liveItems = slices.Clip(liveItems[at+1:])
+		pairings[i] = pairing{element, items[i], liveItems[at]}
+		liveItems = liveItems[at+1:]
 	}
-	return elements, wanted, present, true
+	return pairings, true
 }

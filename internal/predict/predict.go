@@ -33,6 +33,8 @@ type Options struct {
 	// DryRun may be nil. It is called where manifest and live object differ or, with AlwaysDryRun, in any case.
 	DryRun       DryRunFunc
 	AlwaysDryRun bool
+	// FromGoType says that a {} in the manifest may be a struct that nobody has set, and then is no difference.
+	FromGoType bool
 }
 
 // Schemas finds the type of an object, as a schema.Catalog does.
@@ -93,8 +95,7 @@ func (p *predictor) update(manifest, live *object.Object) error {
 	}
 	mustAsk := p.options.DryRun != nil && p.options.AlwaysDryRun
 	settled := !mustAsk && p.isSettled(live)
-	isEdited := slices.ContainsFunc(live.ManagedFields, IsEdit)
-	if p.options.Apps != nil && (!settled || isEdited) {
+	if p.options.Apps != nil && (!settled || slices.ContainsFunc(live.ManagedFields, IsEdit)) {
 		p.Apps = p.options.Apps()
 	}
 	if settled {

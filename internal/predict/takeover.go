@@ -7,6 +7,7 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/merge"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/schema"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/tools"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/value"
 )
@@ -33,7 +34,14 @@ func (p *predictor) corrections(live *object.Object) []object.Entry {
 // isSettled also rules out the entries that matter although the applier's own agrees with the manifest.
 func (p *predictor) isSettled(live *object.Object) bool {
 	undoes := p.manager.Undoes && len(p.absorbed(live)) > 0
-	return !undoes && len(p.corrections(live)) == 0 && p.Applier.Settled(p.sendable, live)
+	if undoes || len(p.corrections(live)) > 0 {
+		return false
+	}
+	if !p.options.FromGoType {
+		return p.Applier.Settled(p.sendable, live)
+	}
+	typeOf := func() schema.Type { return p.options.Schemas.TypeOf(live.GroupVersionKind(), live) }
+	return p.Applier.SettledTyped(p.sendable, live, typeOf)
 }
 
 // toolRemovals returns what the applier's tool removes although a server-side apply would keep it.

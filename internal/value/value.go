@@ -116,6 +116,16 @@ func With(text, name, item string) string {
 	return Map(members)
 }
 
+// Without returns the object without the named members.
+func Without(text string, names ...string) string {
+	members := Members(text)
+	kept := slices.DeleteFunc(members, func(m Member) bool { return slices.Contains(names, m.Name) })
+	if len(kept) == len(members) {
+		return text
+	}
+	return Map(kept)
+}
+
 // IsMap reports whether text is a JSON object.
 func IsMap(text string) bool { return strings.HasPrefix(text, "{") }
 

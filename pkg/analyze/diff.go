@@ -64,6 +64,8 @@ func compare(manifest, live *object.Object, schemas *lookup, options DiffOptions
 		Schemas:      schemas,
 		DryRun:       options.dryRun(),
 		AlwaysDryRun: options.AlwaysDryRun,
+		// An unstructured object has often been converted from a typed one.
+		FromGoType: true,
 	})
 	if prediction == nil {
 		return DiffResult{}, err
