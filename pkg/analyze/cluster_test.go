@@ -76,11 +76,25 @@ func stored[T runtime.Object](t testing.TB, o runtime.Object) T {
 	if deployment, ok := o.(*appsv1.Deployment); ok {
 		setDefaults(deployment)
 	}
+	if secret, ok := o.(*corev1.Secret); ok {
+		foldStringData(secret)
+	}
 	typed, ok := o.(T)
 	if !ok {
 		t.Fatalf("the field manager returned a %T", o)
 	}
 	return typed
+}
+
+func foldStringData(secret *corev1.Secret) {
+	secret.Type = corev1.SecretTypeOpaque
+	for key, text := range secret.StringData {
+		if secret.Data == nil {
+			secret.Data = map[string][]byte{}
+		}
+		secret.Data[key] = []byte(text)
+	}
+	secret.StringData = nil
 }
 
 func setDefaults(d *appsv1.Deployment) {

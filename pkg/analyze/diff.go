@@ -55,10 +55,19 @@ func Diff(desired, live runtime.Object, options DiffOptions) (DiffResult, error)
 			return DiffResult{}, fmt.Errorf("live: %w", err)
 		}
 	}
-	return compare(manifest, current, &lookup{schemas: cmp.Or(options.Schemas, &builtInSchemas)}, options)
+	return compare(manifest, current, options)
 }
 
-func compare(manifest, live *object.Object, schemas *lookup, options DiffOptions) (DiffResult, error) {
+func compare(manifest, live *object.Object, options DiffOptions) (DiffResult, error) {
+	schemas := &lookup{schemas: cmp.Or(options.Schemas, &builtInSchemas)}
+	cache := &schemas.schemas.results
+	key, cacheable := keyOf(manifest, live, options)
+	if cacheable {
+		if result, found := cache.get(key); found {
+			return result, nil
+		}
+	}
+
 	prediction, err := predict.Apply(manifest, live, predict.Options{
 		FieldManager: options.FieldManager,
 		Schemas:      schemas,
@@ -70,8 +79,23 @@ func compare(manifest, live *object.Object, schemas *lookup, options DiffOptions
 	if prediction == nil {
 		return DiffResult{}, err
 	}
+	result := resultOf(prediction.WithObjects(manifest, live), live, options.KubectlFlags)
+	if schemas.err != nil {
+		result.SchemaError = schemas.err
+		result.Gaps = append(result.Gaps, report.Gap{What: prediction.Object.String(), Why: schemas.err.Error()})
+	}
 
-	findings := engine.Judge(prediction.WithObjects(manifest, live), options.KubectlFlags)
+	// What was settled at first look is quick without a cache, and what needs an update is about to change.
+	worthKeeping := prediction.Live != nil && !result.UpdateNeeded
+	isFinal := err == nil && !schemas.provisional && result.Err() == nil
+	if cacheable && worthKeeping && isFinal {
+		cache.put(key, result)
+	}
+	return result, err
+}
+
+func resultOf(prediction *predict.Prediction, live *object.Object, kubectlFlags []string) DiffResult {
+	findings := engine.Judge(prediction, kubectlFlags)
 	var sorted report.Report
 	sorted.SetFindings(lists.Map(findings, func(f *rules.Finding) report.Finding { return f.Finding }))
 	result := DiffResult{
@@ -79,14 +103,10 @@ func compare(manifest, live *object.Object, schemas *lookup, options DiffOptions
 		Applier:     prediction.AppliedBy(),
 		Gaps:        prediction.Gaps,
 		DryRunError: prediction.DryRunError,
-		SchemaError: schemas.err,
 		blindSpot:   blindSpot(prediction, live),
 	}
 	result.UpdateNeeded = prediction.UpdateNeeded() || len(result.refusals()) > 0
-	if schemas.err != nil {
-		result.Gaps = append(result.Gaps, report.Gap{What: prediction.Object.String(), Why: schemas.err.Error()})
-	}
-	return result, err
+	return result
 }
 
 func (o DiffOptions) dryRun() predict.DryRunFunc {

@@ -16,6 +16,8 @@ type Schemas struct {
 	// catalog has the schemas, unless remote is set.
 	catalog schema.Catalog
 	remote  *remoteSchemas
+	// results belong here, as they hold for these schemas only.
+	results resultCache
 }
 
 // SchemaSource supplies schemas as JSON. Both methods return nil for what they do not have.

@@ -1,11 +1,16 @@
 package analyze_test
 
 import (
+	"maps"
+	"runtime/debug"
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/analyze"
 )
@@ -49,6 +54,35 @@ func BenchmarkUnchanged(b *testing.B) {
 				diffUnchanged(b, desired, live)
 			}
 		})
+		b.Run(workload.name+"/DiffNewManagedFields", func(b *testing.B) {
+			desired, live := desired.DeepCopy(), live.DeepCopy()
+			b.ReportAllocs()
+			for b.Loop() {
+				relabel(desired, live)
+				diffUnchanged(b, desired, live)
+			}
+		})
+	}
+}
+
+func TestUnchangedAllocatesLittle(t *testing.T) {
+	info, _ := debug.ReadBuildInfo()
+	if slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("the race detector allocates too")
+	}
+	for _, workload := range workloads {
+		desired := workload.build()
+		live := rolledOut(t, desired)
+		allocations := testing.AllocsPerRun(10, func() {
+			// A phantom takes the whole merge, once for each pair.
+			if workload.name != "phantom" {
+				rename(desired, live)
+			}
+			diffUnchanged(t, desired, live)
+		})
+		if allocations > 1000 {
+			t.Errorf("%s: %.0f allocations", workload.name, allocations)
+		}
 	}
 }
 
@@ -59,6 +93,16 @@ func rename(desired, live *appsv1.Deployment) {
 	renamed++
 	desired.Name = "web-" + strconv.Itoa(renamed)
 	live.Name = desired.Name
+}
+
+// relabel makes a pair whose applier owns a set of fields that Diff has not seen either.
+func relabel(desired, live *appsv1.Deployment) {
+	old := slices.Collect(maps.Keys(desired.Labels))[0]
+	rename(desired, live)
+	desired.Labels = map[string]string{desired.Name: "web"}
+	live.Labels = desired.Labels
+	entry := &live.ManagedFields[0]
+	entry.FieldsV1 = metav1.NewFieldsV1(strings.Replace(entry.FieldsV1.GetRawString(), `"f:`+old+`"`, `"f:`+desired.Name+`"`, 1))
 }
 
 func diffUnchanged(t testing.TB, desired, live *appsv1.Deployment) {

@@ -1,0 +1,75 @@
+package analyze
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"sync"
+
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/value"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
+)
+
+const (
+	// mostCachedBytes is room for some thousand results with a finding or two.
+	mostCachedBytes = 8 << 20
+	// entryBytes is about what the map itself takes for an entry.
+	entryBytes = 100
+)
+
+// resultCache remembers the pairs that took a whole merge and need no update, such as those with a phantom.
+// A reconciler brings them again and again. The zero value is ready.
+type resultCache struct {
+	mutex sync.Mutex
+	// results are JSON, so that they share no memory with a caller, nor with the text of a Secret.
+	results map[resultKey]string
+	bytes   int
+}
+
+// resultKey is a hash of all that a result depends on, but for the schemas.
+type resultKey [sha256.Size]byte
+
+type cachedResult struct {
+	Findings []report.Finding
+	Applier  report.Applier
+	Gaps     []report.Gap
+}
+
+// keyOf returns false where there is nothing to merge, or where a server has a say.
+func keyOf(manifest, live *object.Object, options DiffOptions) (resultKey, bool) {
+	if live == nil || options.DryRun != nil {
+		return resultKey{}, false
+	}
+	// Compact JSON has no line breaks, so the parts cannot run together.
+	inputs := fmt.Appendf(nil, "%q %q\n%s\n%s", options.FieldManager, options.KubectlFlags, manifest.JSON, live.JSON)
+	return sha256.Sum256(inputs), true
+}
+
+func (c *resultCache) get(key resultKey) (DiffResult, bool) {
+	c.mutex.Lock()
+	text, found := c.results[key]
+	c.mutex.Unlock()
+	var cached cachedResult
+	if !found || json.Unmarshal([]byte(text), &cached) != nil {
+		return DiffResult{}, false
+	}
+	return DiffResult{Findings: cached.Findings, Applier: cached.Applier, Gaps: cached.Gaps}, true
+}
+
+// put takes a result that needs no update and has no error. A full cache starts afresh.
+func (c *resultCache) put(key resultKey, result DiffResult) {
+	text := value.Encode(cachedResult{Findings: result.Findings, Applier: result.Applier, Gaps: result.Gaps})
+	size := len(text) + entryBytes
+	if text == "null" || size > mostCachedBytes {
+		return
+	}
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if c.results == nil || c.bytes+size > mostCachedBytes {
+		c.results = map[resultKey]string{}
+		c.bytes = 0
+	}
+	c.results[key] = text
+	c.bytes += size
+}
