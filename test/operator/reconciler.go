@@ -1,10 +1,12 @@
-// Package operator is a small reconciler that writes only when analyze.Diff says so. Its test
-// asks an analyze.Analyzer whether it settles.
+// Package operator is a small reconciler that writes only when analyze.UpdateNeeded says so.
+// Its test asks drifttest whether it settles.
 package operator
 
 import (
 	"context"
 	"encoding/json"
+	"maps"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -22,8 +24,6 @@ const fieldManager = "shop-operator"
 // Reconciler keeps a Deployment for each ConfigMap, whose container gets each key as a flag and a variable.
 type Reconciler struct {
 	Client client.Client
-	// Order lists the keys. Anything but a stable order makes the Deployment roll for ever.
-	Order func(map[string]string) []string
 }
 
 // Reconcile applies the Deployment if that would change it.
@@ -32,15 +32,15 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if err := r.Client.Get(ctx, request.NamespacedName, &settings); err != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	desired := r.deployment(&settings)
+	desired := deploymentFor(&settings)
 	live := &appsv1.Deployment{}
 	if err := r.Client.Get(ctx, request.NamespacedName, live); apierrors.IsNotFound(err) {
 		live = nil
 	} else if err != nil {
 		return reconcile.Result{}, err
 	}
-	result, err := analyze.Diff(desired, live, analyze.DiffOptions{FieldManager: fieldManager})
-	if err != nil || !result.UpdateNeeded {
+	needed, err := analyze.UpdateNeeded(desired, live, analyze.DiffOptions{FieldManager: fieldManager})
+	if err != nil || !needed {
 		return reconcile.Result{}, err
 	}
 	patch, err := json.Marshal(desired)
@@ -51,7 +51,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	return reconcile.Result{}, r.Client.Patch(ctx, desired, apply, client.FieldOwner(fieldManager), client.ForceOwnership)
 }
 
-func (r *Reconciler) deployment(settings *corev1.ConfigMap) *appsv1.Deployment {
+func deploymentFor(settings *corev1.ConfigMap) *appsv1.Deployment {
 	labels := map[string]string{"app": settings.Name}
 	deployment := &appsv1.Deployment{
 		TypeMeta: metav1.TypeMeta{APIVersion: "apps/v1", Kind: "Deployment"},
@@ -65,7 +65,8 @@ func (r *Reconciler) deployment(settings *corev1.ConfigMap) *appsv1.Deployment {
 		},
 	}
 	app := corev1.Container{Name: "app", Image: "registry.example.com/app:1"}
-	for _, key := range r.Order(settings.Data) {
+	// In the map's own order, the Deployment would roll for ever.
+	for _, key := range slices.Sorted(maps.Keys(settings.Data)) {
 		app.Args = append(app.Args, "--"+key)
 		app.Env = append(app.Env, corev1.EnvVar{Name: key, Value: settings.Data[key]})
 	}

@@ -2,20 +2,20 @@ package operator
 
 import (
 	"context"
-	"maps"
 	"os"
 	"slices"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/analyze"
-	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/drifttest"
 )
 
 func must(t *testing.T, err error) {
@@ -25,76 +25,58 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// settle reconciles a number of times while an analyzer looks on.
-func settle(t *testing.T, c client.WithWatch, reconciler *Reconciler, settings *corev1.ConfigMap) report.Report {
-	ctx, stop := context.WithCancel(t.Context())
-	defer stop()
-	changes, err := c.Watch(ctx, &appsv1.DeploymentList{}, client.MatchingFields{"metadata.name": settings.Name},
-		&client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
-	must(t, err)
-	for range 12 {
-		_, err := reconciler.Reconcile(ctx, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(settings)})
-		must(t, err)
-	}
-	var last appsv1.Deployment
-	must(t, c.Get(ctx, client.ObjectKeyFromObject(settings), &last))
-
-	analyzer := analyze.New(analyze.Options{})
-	for event := range changes.ResultChan() {
-		must(t, analyzer.Observe(event))
-		if seen, ok := event.Object.(*appsv1.Deployment); ok && seen.ResourceVersion == last.ResourceVersion {
-			break
-		}
-	}
-	return analyzer.Report()
-}
-
-func TestSettles(t *testing.T) {
+func startServer(t *testing.T) *rest.Config {
 	if os.Getenv("KUBEBUILDER_ASSETS") == "" {
 		t.Skip("SKIPPED, NOT PASSED: KUBEBUILDER_ASSETS is not set; make test sets it")
 	}
 	environment := &envtest.Environment{UseExistingCluster: new(false)}
 	environment.ControlPlane.GetAPIServer().Configure().Set("advertise-address", "127.0.0.1").Set("endpoint-reconciler-type", "none")
-	config, err := environment.Start()
+	cfg, err := environment.Start()
 	must(t, err)
 	t.Cleanup(func() { must(t, environment.Stop()) })
-	c, err := client.NewWithWatch(config, client.Options{})
-	must(t, err)
-	create := func(name string) *corev1.ConfigMap {
-		settings := &corev1.ConfigMap{
-			ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: name},
-			Data:       map[string]string{"cache": "on", "proxy": "off"},
-		}
-		must(t, c.Create(t.Context(), settings))
-		return settings
+	return cfg
+}
+
+func TestReconciler(t *testing.T) {
+	cfg := startServer(t)
+	settings := &corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "web"},
+		Data:       map[string]string{"cache": "on", "proxy": "off"},
 	}
-	sorted := func(data map[string]string) []string { return slices.Sorted(maps.Keys(data)) }
+	request := reconcile.Request{NamespacedName: client.ObjectKeyFromObject(settings)}
 
-	t.Run("with a stable order it writes once, and once more for a removal", func(t *testing.T) {
-		settings := create("stable")
-		reconciler := &Reconciler{Client: c, Order: sorted}
-		r := settle(t, c, reconciler, settings)
-		if len(r.Findings) > 0 || r.Coverage.Versions != 1 {
-			t.Errorf("%d versions, findings %+v", r.Coverage.Versions, r.Findings)
-		}
-		delete(settings.Data, "proxy")
-		must(t, c.Update(t.Context(), settings))
-		r = settle(t, c, reconciler, settings)
-		if len(r.Findings) > 0 || r.Coverage.Changes != 1 {
-			t.Errorf("%d changes, findings %+v", r.Coverage.Changes, r.Findings)
-		}
-	})
+	probe := drifttest.New(cfg) // envtest's *rest.Config
+	c, err := client.New(probe.Config(), client.Options{})
+	must(t, err)
+	must(t, c.Create(t.Context(), settings))
+	r := &Reconciler{Client: c}
 
-	t.Run("with an unstable order the analyzer names the list", func(t *testing.T) {
-		keys := []string{"cache", "proxy"}
-		unstable := func(map[string]string) []string {
-			slices.Reverse(keys)
-			return keys
-		}
-		r := settle(t, c, &Reconciler{Client: c, Order: unstable}, create("unstable"))
-		const args = `.spec.template.spec.containers[name="app"].args`
-		if len(r.Findings) == 0 || r.Findings[0].Rule != "value-oscillation" || r.Findings[0].Path != args {
-			t.Errorf("%+v", r.Findings)
-		}
-	})
+	probe.Settles(t, func(ctx context.Context) error { _, err := r.Reconcile(ctx, request); return err })
+	wantArgs(t, c, request, "--cache", "--proxy")
+
+	// What is left is a subset of what is live, and still needs an update.
+	delete(settings.Data, "proxy")
+	must(t, c.Update(t.Context(), settings))
+	probe.Settles(t, func(ctx context.Context) error { _, err := r.Reconcile(ctx, request); return err }, drifttest.ForbidNoOpApply())
+	wantArgs(t, c, request, "--cache")
+
+	// No apply can change the selector of a Deployment that someone else made. The reconciler must not pass over that.
+	settings = &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "taken"}}
+	must(t, c.Create(t.Context(), settings))
+	other := deploymentFor(settings)
+	other.Spec.Selector.MatchLabels["tier"] = "old"
+	must(t, c.Create(t.Context(), other))
+	request.Name = settings.Name
+	if _, err := r.Reconcile(t.Context(), request); !apierrors.IsInvalid(err) {
+		t.Errorf("an immutable change gave %v", err)
+	}
+}
+
+func wantArgs(t *testing.T, c client.Client, request reconcile.Request, want ...string) {
+	t.Helper()
+	var deployment appsv1.Deployment
+	must(t, c.Get(t.Context(), request.NamespacedName, &deployment))
+	if got := deployment.Spec.Template.Spec.Containers[0].Args; !slices.Equal(got, want) {
+		t.Errorf("args are %q, want %q", got, want)
+	}
 }
