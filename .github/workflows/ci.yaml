@@ -15,5 +15,6 @@ jobs:
       - uses: actions/setup-go@v6
         with:
           go-version: "1.26"
+          cache-dependency-path: "**/go.sum"
       - uses: mamba-org/setup-micromamba@v2
       - run: bash .ci/run
