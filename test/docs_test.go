@@ -105,7 +105,10 @@ spec: {replicas: 2, selector: {matchLabels: {app: web}},
 }
 
 func TestDocsMatchTheProduct(t *testing.T) {
-	example := readDoc(t, "operator/reconciler.go") + readDoc(t, "operator/reconciler_test.go")
+	var example string
+	for _, compiled := range []string{"operator/reconciler.go", "operator/reconciler_test.go", "../pkg/analyze/example_test.go"} {
+		example += readDoc(t, compiled)
+	}
 	for _, page := range allDocs(t) {
 		text := readDoc(t, page)
 		for _, link := range regexp.MustCompile(`\]\(([^)#:]+)[)#]`).FindAllStringSubmatch(text, -1) {
@@ -115,7 +118,7 @@ func TestDocsMatchTheProduct(t *testing.T) {
 		}
 		for _, code := range blocks(text, "go") {
 			if !strings.Contains(example, code) {
-				t.Errorf("%s shows code that the example lacks:\n%s", page, code)
+				t.Errorf("%s shows code that no test compiles:\n%s", page, code)
 			}
 		}
 		// With --help a command does nothing, but still refuses a flag that it does not know.
