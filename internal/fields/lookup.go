@@ -17,6 +17,9 @@ func (p Path) In(text string) string {
 }
 
 func (e Element) in(text string) string {
+	if value.IsLong(text) {
+		return sharedTreeOf(text).at(e)
+	}
 	if e.Kind == ByName {
 		return value.Field(text, e.Name)
 	}
@@ -25,6 +28,13 @@ func (e Element) in(text string) string {
 		return items[at]
 	}
 	return ""
+}
+
+func (e Element) positionIn(list string) int {
+	if value.IsLong(list) {
+		return sharedTreeOf(list).position(e)
+	}
+	return e.Position(value.Items(list))
 }
 
 // Position finds a list element among the items, or returns -1.
@@ -55,15 +65,16 @@ func (e Element) matches(item string, lenient bool) bool {
 			matched++
 			continue
 		}
-		// A missing protocol stands for TCP alone.
-		mayBeDefault := key.Name != "protocol" || key.JSON == `"TCP"`
-		excused := lenient && got == "" && mayBeDefault
+		excused := lenient && got == "" && mayBeDefault(key)
 		if !excused {
 			return false
 		}
 	}
 	return matched > 0
 }
+
+// mayBeDefault knows that a missing protocol stands for TCP alone.
+func mayBeDefault(key value.Member) bool { return key.Name != "protocol" || key.JSON == `"TCP"` }
 
 // Set returns the JSON with the value at the path replaced, or removed if item is "".
 // Missing maps on the way are made; a missing list item leaves the text as it is.
@@ -94,7 +105,7 @@ func (p Path) Set(text, item string) string {
 func (p Path) Positional(text string) (path Path, whole bool) {
 	for _, element := range p {
 		if element.Kind != ByName {
-			at := element.Position(value.Items(text))
+			at := element.positionIn(text)
 			if at < 0 {
 				return path, false
 			}

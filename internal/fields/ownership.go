@@ -24,26 +24,36 @@ var setCache struct {
 	bytes int
 }
 
+// longSets spares hashing a long entry for each of its fields.
+var longSets value.Memo[Set]
+
 // SetOf parses an entry. An entry that cannot be parsed owns nothing.
 func SetOf(entry object.Entry) Set {
+	if value.IsLong(entry.Fields) {
+		return longSets.Of(entry.Fields, cachedSet)
+	}
+	return cachedSet(entry.Fields)
+}
+
+func cachedSet(text string) Set {
 	setCache.Lock()
-	set, cached := setCache.sets[entry.Fields]
+	set, cached := setCache.sets[text]
 	setCache.Unlock()
 	if cached {
 		return set
 	}
 	set = Set{fieldpath.NewSet()}
-	if set.FromJSON(strings.NewReader(entry.Fields)) != nil {
+	if set.FromJSON(strings.NewReader(text)) != nil {
 		set = Set{fieldpath.NewSet()}
 	}
 	setCache.Lock()
 	defer setCache.Unlock()
-	setCache.bytes += len(entry.Fields)
+	setCache.bytes += len(text)
 	if setCache.sets == nil || setCache.bytes > maxCachedSetBytes {
 		setCache.sets = map[string]Set{}
-		setCache.bytes = len(entry.Fields)
+		setCache.bytes = len(text)
 	}
-	setCache.sets[strings.Clone(entry.Fields)] = set
+	setCache.sets[strings.Clone(text)] = set
 	return set
 }
 

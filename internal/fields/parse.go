@@ -103,9 +103,9 @@ func (p Path) firstIn(text string) (element Element, length int) {
 			break
 		}
 		names = append(names, next.Name)
-		name := strings.Join(names, ".")
-		if value.Field(text, name) != "" {
-			return Element{Name: name}, len(names)
+		joined := Element{Name: strings.Join(names, ".")}
+		if joined.in(text) != "" {
+			return joined, len(names)
 		}
 	}
 	return p[0], 1

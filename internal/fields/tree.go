@@ -1,9 +1,14 @@
 package fields
 
-import "github.com/kubectl-driftcheck/kubectl-driftcheck/internal/value"
+import (
+	"slices"
+	"sync"
 
-// Tree looks up many paths in one JSON value. Path.In reads from the root each time, while a Tree
-// splits each map or list once, when a path first leads into it. It is not safe for concurrent use.
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/value"
+)
+
+// Tree looks up many paths in one JSON value. It splits each map or list once, when a path first
+// leads into it. It is not safe for concurrent use.
 type Tree struct {
 	JSON string
 
@@ -36,11 +41,6 @@ func (t *Tree) Down(element Element) *Tree {
 	case element.Kind == ByName:
 		return t.member(element.Name)
 	}
-	if t.below == nil {
-		t.items = value.Items(t.JSON)
-		t.below = map[int]*Tree{}
-		t.byKey = map[string]map[string]int{}
-	}
 	at := t.position(element)
 	if at < 0 {
 		return nil
@@ -62,6 +62,11 @@ func (t *Tree) member(name string) *Tree {
 }
 
 func (t *Tree) position(element Element) int {
+	if t.below == nil {
+		t.items = value.Items(t.JSON)
+		t.below = map[int]*Tree{}
+		t.byKey = map[string]map[string]int{}
+	}
 	if element.Kind == ByIndex {
 		return element.Position(t.items)
 	}
@@ -74,15 +79,37 @@ func (t *Tree) position(element Element) int {
 	if t.byKey[names] == nil {
 		t.byKey[names] = positions(shape, t.items)
 	}
-	at, found := t.byKey[names][element.String()]
-	switch {
-	case found:
+	if at, found := t.byKey[names][element.String()]; found {
 		return at
-	case len(element.Keys) > 1:
-		// An item may leave out a key that has a default.
+	}
+	if len(element.Keys) > mostIndexedKeys {
 		return element.Position(t.items)
 	}
-	return -1
+	return firstWithFewerKeys(t.byKey[names], element)
+}
+
+// mostIndexedKeys bounds the keys of which each subset is looked up.
+const mostIndexedKeys = 4
+
+// firstWithFewerKeys finds an item that leaves out keys which have a default, or returns -1.
+func firstWithFewerKeys(positions map[string]int, element Element) int {
+	var found []int
+	for i, key := range element.Keys {
+		if len(element.Keys) == 1 || !mayBeDefault(key) {
+			continue
+		}
+		fewer := Element{Kind: ByKey, Keys: slices.Delete(slices.Clone(element.Keys), i, i+1)}
+		if at, listed := positions[fewer.String()]; listed {
+			found = append(found, at)
+		}
+		if at := firstWithFewerKeys(positions, fewer); at >= 0 {
+			found = append(found, at)
+		}
+	}
+	if len(found) == 0 {
+		return -1
+	}
+	return slices.Min(found)
 }
 
 // positions has the first position of each key.
@@ -93,4 +120,29 @@ func positions(shape Shape, items []string) map[string]int {
 		found[element.String()] = i
 	}
 	return found
+}
+
+// sharedTree is the tree of a long value, which every lookup in that value uses. Without it,
+// looking up each field of an object would take time in the square of their number.
+type sharedTree struct {
+	mutex sync.Mutex
+	tree  Tree
+}
+
+var sharedTrees value.Memo[*sharedTree]
+
+func sharedTreeOf(text string) *sharedTree {
+	return sharedTrees.Of(text, func(text string) *sharedTree { return &sharedTree{tree: Tree{JSON: text}} })
+}
+
+func (s *sharedTree) at(element Element) string {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return s.tree.At(Path{element})
+}
+
+func (s *sharedTree) position(element Element) int {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return s.tree.position(element)
 }

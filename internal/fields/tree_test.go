@@ -2,6 +2,7 @@ package fields
 
 import (
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -9,6 +10,7 @@ func somePaths(t *testing.T) (paths []Path) {
 	for _, text := range []string{
 		".a", ".a.b", ".a.c", ".absent.b", ".set", `.set[="y"]`, `.set[="z"]`, ".ports[1].port", ".ports[7]",
 		`.ports[port=53,protocol="TCP"]`, `.ports[port=53,protocol="UDP"].name`, `.ports[name="dns"].port`, `.ports[name="web"]`,
+		`.ports[port=1,protocol="TCP"]`, `.ports[port=1,protocol="UDP"]`, `.ports[port=9,protocol="TCP"]`,
 	} {
 		path, err := Parse(text)
 		if err != nil {
@@ -25,6 +27,22 @@ func TestTreeFindsWhatInFinds(t *testing.T) {
 	for _, path := range somePaths(t) {
 		if got, want := tree.At(path), path.In(text); got != want {
 			t.Errorf("%s: got %q, want %q", path, got, want)
+		}
+	}
+}
+
+func TestLongValuesGiveWhatShortOnesGive(t *testing.T) {
+	const form = `{"a":{"b":1,"pad":"PAD"},"set":["x","y","PAD"],` +
+		`"ports":[{"port":53,"protocol":"UDP","name":"dns"},{"port":53},{"port":1,"name":"dns"},{"protocol":"TCP","pad":"PAD"}]}`
+	padding := strings.Repeat("x", 10_000)
+	long := strings.ReplaceAll(form, "PAD", padding)
+	for _, path := range somePaths(t) {
+		if got, want := strings.ReplaceAll(path.In(long), padding, "PAD"), path.In(form); got != want {
+			t.Errorf("%s: got %.80q, want %q", path, got, want)
+		}
+		got, _ := path.Positional(long)
+		if want, _ := path.Positional(form); got.String() != want.String() {
+			t.Errorf("%s: got %s, want %s", path, got, want)
 		}
 	}
 }

@@ -1,0 +1,48 @@
+package value
+
+import (
+	"sync"
+	"unsafe"
+)
+
+const (
+	// longText is the size from which reading or hashing a text once for each of its fields costs more than an index.
+	longText = 8 << 10
+	// memoTexts bounds a Memo, which keeps its texts alive. Work goes object by object, so few are in use at a time.
+	memoTexts = 32
+)
+
+// IsLong reports whether a text is worth a place in a Memo.
+func IsLong(text string) bool { return len(text) >= longText }
+
+// Memo keeps what was made of the latest long texts. It knows a text by its place in memory, so
+// that a lookup does not read it. The zero Memo is empty, and safe for concurrent use.
+type Memo[T any] struct {
+	mutex sync.Mutex
+	made  map[place]T
+}
+
+// place cannot come to stand for another text: strings never change, and the pointer keeps this one from being freed.
+type place struct {
+	start  *byte
+	length int
+}
+
+// Of returns what build makes of the text.
+func (m *Memo[T]) Of(text string, build func(string) T) T {
+	key := place{unsafe.StringData(text), len(text)}
+	m.mutex.Lock()
+	made, known := m.made[key]
+	m.mutex.Unlock()
+	if known {
+		return made
+	}
+	made = build(text)
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	if m.made == nil || len(m.made) == memoTexts {
+		m.made = map[place]T{}
+	}
+	m.made[key] = made
+	return made
+}
