@@ -25,7 +25,7 @@ var (
 )
 
 // blindSpot returns why the prediction may lack a removal, or nil.
-func blindSpot(prediction *predict.Prediction, live *object.Object) error {
+func blindSpot(prediction *predict.Prediction, desired, live *object.Object) error {
 	applier := prediction.Applier
 	notManaged := func(why string) error { return fmt.Errorf("%s: %w (%s)", prediction.Object, ErrNotManaged, why) }
 	switch {
@@ -39,8 +39,14 @@ func blindSpot(prediction *predict.Prediction, live *object.Object) error {
 	case len(live.ManagedFields) == 0 && isBare(live):
 		// The server keeps no entry for an apply that sets nothing but a name.
 		return nil
+	case len(live.ManagedFields) == 0 && isBare(desired):
+		// That may be the server's own state. After an apply it has entries for what others have added.
+		return notManaged("nobody owns anything")
 	case len(live.ManagedFields) == 0:
 		return fmt.Errorf("%s: %w", prediction.Object, ErrNoManagedFields)
+	case len(applier.Entries) == 0 && isBare(desired):
+		// No apply would ever make it an owner.
+		return nil
 	case len(applier.Entries) == 0:
 		return notManaged(whoOwns(live, applier.Manager))
 	case applier.Method == merge.ServerSide && isInOtherVersion(applier.Entries[0], live):
@@ -62,21 +68,21 @@ func whoOwns(live *object.Object, manager string) string {
 	return fmt.Sprintf("%s owns nothing, unlike %s", manager, plain.List(others, 5))
 }
 
-// isBare reports whether an object has nothing that an apply could remove.
-func isBare(live *object.Object) bool {
-	labels := live.Labels
-	sections := live.Sections
-	if live.Is("", "Namespace") {
+// isBare reports whether an object has nothing that an apply could own or remove.
+func isBare(o *object.Object) bool {
+	labels := o.Labels
+	sections := o.Sections
+	if o.Is("", "Namespace") {
 		// The server sets this label, and no apply changes the spec.
 		labels = value.With(labels, corev1.LabelMetadataName, "")
 		sections = nil
 	}
 	hasContent := func(text string) bool { return text != "" && text != "{}" && text != "[]" && text != "null" }
-	if slices.ContainsFunc([]string{labels, live.Annotations, live.Finalizers, live.OwnerReferences}, hasContent) {
+	if slices.ContainsFunc([]string{labels, o.Annotations, o.Finalizers, o.OwnerReferences}, hasContent) {
 		return false
 	}
 	return !slices.ContainsFunc(sections, func(section value.Member) bool {
-		isDefault := live.Is("", "Secret") && section == value.Member{Name: "type", JSON: `"Opaque"`}
+		isDefault := o.Is("", "Secret") && section == value.Member{Name: "type", JSON: `"Opaque"`}
 		return section.Name != "status" && !isDefault && hasContent(section.JSON)
 	})
 }

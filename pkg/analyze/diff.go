@@ -79,7 +79,7 @@ func compare(manifest, live *object.Object, options DiffOptions) (DiffResult, er
 	if prediction == nil {
 		return DiffResult{}, err
 	}
-	result := resultOf(prediction.WithObjects(manifest, live), live, options.KubectlFlags)
+	result := resultOf(prediction.WithObjects(manifest, live), manifest, live, options.KubectlFlags)
 	if schemas.err != nil {
 		result.SchemaError = schemas.err
 		result.Gaps = append(result.Gaps, report.Gap{What: prediction.Object.String(), Why: schemas.err.Error()})
@@ -94,7 +94,7 @@ func compare(manifest, live *object.Object, options DiffOptions) (DiffResult, er
 	return result, err
 }
 
-func resultOf(prediction *predict.Prediction, live *object.Object, kubectlFlags []string) DiffResult {
+func resultOf(prediction *predict.Prediction, desired, live *object.Object, kubectlFlags []string) DiffResult {
 	findings := engine.Judge(prediction, kubectlFlags)
 	var sorted report.Report
 	sorted.SetFindings(lists.Map(findings, func(f *rules.Finding) report.Finding { return f.Finding }))
@@ -103,7 +103,7 @@ func resultOf(prediction *predict.Prediction, live *object.Object, kubectlFlags 
 		Applier:     prediction.AppliedBy(),
 		Gaps:        prediction.Gaps,
 		DryRunError: prediction.DryRunError,
-		blindSpot:   blindSpot(prediction, live),
+		blindSpot:   blindSpot(prediction, desired, live),
 	}
 	result.UpdateNeeded = prediction.UpdateNeeded() || len(result.refusals()) > 0
 	return result

@@ -65,6 +65,7 @@ func TestUpdateNeeded(t *testing.T) {
 	dropKey := func(s *scene) { delete(s.desired.Data, "debug") }
 	addKey := func(s *scene) { s.desired.Data["new"] = "x" }
 	emptyBoth := func(s *scene) { s.desired.Data, s.live.Data = nil, nil }
+	emptyDesired := func(s *scene) { s.desired.Data = nil }
 	missing := func(s *scene) { s.live = nil }
 	strip := func(s *scene) { s.live.ManagedFields = nil }
 	stripFields := func(s *scene) { s.live.ManagedFields[0].FieldsV1 = nil }
@@ -92,6 +93,8 @@ func TestUpdateNeeded(t *testing.T) {
 		"fieldsV1 stripped":     {steps{dropKey, stripFields}, true, analyze.ErrNoManagedFields, analyze.ErrNoManagedFields},
 		"stripped and changed":  {steps{addKey, strip}, true, nil, analyze.ErrNoManagedFields},
 		"nothing to own":        {steps{emptyBoth, strip}, false, nil, nil},
+		"bare, nobody owns":     {steps{emptyDesired, strip}, true, nil, analyze.ErrNotManaged},
+		"bare, another owns":    {steps{emptyDesired, madeByOther}, false, nil, nil},
 		"adoption":              {steps{madeByOther}, true, nil, analyze.ErrNotManaged},
 		"wrong manager":         {steps{dropKey, misspell}, true, nil, analyze.ErrNotManaged},
 		"only status":           {steps{dropKey, onlyStatus}, true, nil, analyze.ErrNotManaged},
@@ -145,6 +148,7 @@ func TestBareNamespaceNeedsNoManagedFields(t *testing.T) {
 		t.Errorf("bare: %t, %v", needed, err)
 	}
 	live.Labels["team"] = "shop"
+	desired.Labels = map[string]string{"team": "shop"}
 	if _, err := analyze.UpdateNeeded(desired, live, options); !errors.Is(err, analyze.ErrNoManagedFields) {
 		t.Errorf("with a label: %v", err)
 	}
