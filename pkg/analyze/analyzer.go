@@ -11,6 +11,7 @@ import (
 	"slices"
 	"sync"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/engine"
@@ -61,7 +62,7 @@ func (a *Analyzer) Observe(event watch.Event) error {
 	case watch.Bookmark:
 		return nil
 	case watch.Error:
-		return errors.New("the watch ended with an error, so changes may be missing")
+		return fmt.Errorf("the watch ended with an error, so changes may be missing: %w", apierrors.FromObject(event.Object))
 	}
 	parsed, err := convert(event.Object, a.options.Scheme)
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/analyze"
@@ -114,5 +115,13 @@ func TestProblemStaysTheVerdictBesideAMisspeltRule(t *testing.T) {
 	r := regenerateSecret(t, analyze.Options{Rules: []string{analyze.RuleWriteChurn, "typo"}})
 	if r.Verdict != "CHURN" || len(r.Coverage.Gaps) != 1 {
 		t.Error(r.Headline, r.Coverage.Gaps)
+	}
+}
+
+func TestErrorOfAWatchKeepsItsReason(t *testing.T) {
+	expired := apierrors.NewResourceExpired("too old resource version")
+	err := analyze.New(analyze.Options{}).Observe(watch.Event{Type: watch.Error, Object: &expired.ErrStatus})
+	if !apierrors.IsResourceExpired(err) {
+		t.Errorf("got %v", err)
 	}
 }
