@@ -7,6 +7,7 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v4/typed"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/fields"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/value"
 )
@@ -34,11 +35,8 @@ func guess(live *object.Object) Type {
 // guessRef gets what the sets own below path, and the live values at it: several, inside a list.
 func guessRef(path fields.Path, sets []fields.Set, samples []string) smd.TypeRef {
 	anything := typed.DeducedParseableType.TypeRef
-	var elements []fields.Element
-	for _, set := range sets {
-		elements = append(elements, set.Elements()...)
-	}
-	if len(elements) == 0 {
+	owned := ownedIn(sets)
+	if len(owned) == 0 {
 		// A map with members, of which nobody owns one, is owned as a whole.
 		hasMembers := slices.ContainsFunc(samples, func(text string) bool { return value.IsMap(text) && text != "{}" })
 		if hasMembers && !path.HoldsKeys() {
@@ -48,53 +46,77 @@ func guessRef(path fields.Path, sets []fields.Set, samples []string) smd.TypeRef
 	}
 	for _, set := range sets {
 		if shape := set.Shape(); !shape.Atomic() {
-			item := guessBelow(path, sets, samples, func(fields.Element) bool { return true })
-			return guessList(shape, item)
+			return guessList(withKeyDefaults(shape, owned), guessBelow(path, owned, samples))
 		}
 	}
 	members := &smd.Map{ElementType: anything, ElementRelationship: smd.Separable}
-	for _, element := range elements {
-		if slices.ContainsFunc(members.Fields, func(f smd.StructField) bool { return f.Name == element.Name }) {
-			continue
-		}
-		member := guessBelow(path, sets, samples, func(e fields.Element) bool { return e.Name == element.Name })
-		members.Fields = append(members.Fields, smd.StructField{Name: element.Name, Type: member})
+	for _, field := range lists.GroupBy(owned, func(part ownedPart) string { return part.element.Name }) {
+		members.Fields = append(members.Fields, smd.StructField{Name: field[0].element.Name, Type: guessBelow(path, field, samples)})
 	}
 	return smd.TypeRef{Inlined: smd.Atom{Map: members}}
 }
 
-// guessBelow guesses one type for all the elements below path that match.
-func guessBelow(path fields.Path, sets []fields.Set, samples []string, matches func(fields.Element) bool) smd.TypeRef {
-	var below []fields.Set
-	var inner []string
-	var step fields.Element
+// ownedPart is a member or an item, with what one set has below it.
+type ownedPart struct {
+	element fields.Element
+	below   fields.Set
+	// whole means that the set has the part itself, as its writer put it there.
+	whole bool
+}
+
+func ownedIn(sets []fields.Set) (parts []ownedPart) {
 	for _, set := range sets {
 		for _, element := range set.Elements() {
-			if !matches(element) {
-				continue
-			}
-			step = element
-			child, _ := set.Down(element)
-			below = append(below, child)
-			for _, sample := range samples[:min(len(samples), maxSamples)] {
-				inner = append(inner, fields.Path{element}.In(sample))
+			below, whole := set.Down(element)
+			parts = append(parts, ownedPart{element, below, whole})
+		}
+	}
+	return parts
+}
+
+// guessBelow guesses one type for all these parts of the value at path.
+func guessBelow(path fields.Path, parts []ownedPart, samples []string) smd.TypeRef {
+	var inner []string
+	for _, part := range parts {
+		for _, sample := range lists.Head(samples, maxSamples) {
+			inner = append(inner, fields.Path{part.element}.In(sample))
+		}
+	}
+	below := lists.Map(parts, func(part ownedPart) fields.Set { return part.below })
+	return guessRef(path.With(lists.Last(parts).element), below, inner)
+}
+
+// withKeyDefaults takes a key for a default where the writer of an item does not own it, and so left it out.
+func withKeyDefaults(shape fields.Shape, items []ownedPart) fields.Shape {
+	for _, item := range items {
+		if !item.whole || item.below.Set == nil {
+			continue
+		}
+		for _, key := range item.element.Keys {
+			_, written := item.below.Down(fields.Element{Name: key.Name})
+			at := slices.IndexFunc(shape.Keys, func(known value.Member) bool { return known.Name == key.Name })
+			if !written && at >= 0 && len(shape.Keys) > 1 {
+				shape.Keys[at].JSON = key.JSON
 			}
 		}
 	}
-	return guessRef(path.With(step), below, inner)
+	return shape
 }
 
 func guessList(shape fields.Shape, item smd.TypeRef) smd.TypeRef {
 	list := &smd.List{ElementType: item, ElementRelationship: smd.Associative}
 	for _, key := range shape.Keys {
 		list.Keys = append(list.Keys, key.Name)
-		if members := item.Inlined.Map; members != nil && key.JSON != "" {
-			for i := range members.Fields {
-				if members.Fields[i].Name == key.Name {
-					members.Fields[i].Default = value.Decode(key.JSON)
-				}
-			}
+		members := item.Inlined.Map
+		if members == nil || key.JSON == "" {
+			continue
 		}
+		at := slices.IndexFunc(members.Fields, func(field smd.StructField) bool { return field.Name == key.Name })
+		if at < 0 {
+			at = len(members.Fields)
+			members.Fields = append(members.Fields, smd.StructField{Name: key.Name, Type: members.ElementType})
+		}
+		members.Fields[at].Default = value.Decode(key.JSON)
 	}
 	return smd.TypeRef{Inlined: smd.Atom{List: list}}
 }

@@ -79,3 +79,15 @@ func TestDiffArguments(t *testing.T) {
 		t.Errorf("two versions: %v", err)
 	}
 }
+
+func TestDefaultOfAListKeyWithoutASchema(t *testing.T) {
+	live := parse(t, `{apiVersion: example.com/v1, kind: Shop, spec: {ports: [{port: 1, transport: quic}]}, metadata: {name: s, managedFields: [
+  {manager: shop-operator, operation: Apply, apiVersion: example.com/v1, fieldsType: FieldsV1,
+   fieldsV1: {"f:spec": {"f:ports": {'k:{"port":1,"transport":"quic"}': {".": {}, "f:port": {}}}}}}]}}`)
+	for port, want := range map[string]bool{"1": false, "2": true} {
+		desired := parse(t, "{apiVersion: example.com/v1, kind: Shop, metadata: {name: s}, spec: {ports: [{port: "+port+"}]}}")
+		if needed, err := analyze.UpdateNeeded(desired, live, analyze.DiffOptions{FieldManager: operator}); needed != want || err != nil {
+			t.Errorf("port %s: got %t, %v", port, needed, err)
+		}
+	}
+}
