@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"k8s.io/client-go/rest"
 )
@@ -20,6 +21,8 @@ type Probe struct {
 	options []Option
 	// reader fetches objects past the probe, with the rights of the config that New was given.
 	reader func() (*http.Client, error)
+	// feedsCache is set once a client has watched through the probe. One that reads from a cache may make no other request.
+	feedsCache atomic.Bool
 
 	mutex sync.Mutex
 	// runs has the calls of Settles that are under way.

@@ -25,7 +25,7 @@ const (
 // changes something, is refused, or is an update or a patch that changes nothing.
 //
 // It also fails the test if the reconciler never converges, keeps returning an error, or makes no
-// request through the probe. A failure shows no value of a Secret that went through the probe.
+// request through the probe, which feeds no cache either. A failure shows no value of a Secret that went through the probe.
 func (p *Probe) Settles(t testing.TB, reconcile func(context.Context) error, options ...Option) {
 	t.Helper()
 	r := &run{settings: newSettings(slices.Concat(p.options, options)), reconcile: reconcile}
@@ -33,9 +33,14 @@ func (p *Probe) Settles(t testing.TB, reconcile func(context.Context) error, opt
 	defer end()
 	failed := r.settle(ctx)
 	seen := r.traffic.total()
+	if !p.feedsCache.Load() {
+		failed = cmp.Or(failed, seen.silent())
+	}
 	switch {
 	case failed != nil:
 		t.Errorf("%s", failed.describe(p.secretsOf(ctx, seen.writes), seen.writes))
+	case seen.requests == 0:
+		t.Logf("drifttest: the reconciler made no request of its own. It is taken to read from the cache that the probe feeds.")
 	case seen.notFound == seen.requests:
 		t.Logf("drifttest: each request of the reconciler was answered with 404. Was it asked for the right object?")
 	}
@@ -70,8 +75,7 @@ func (r *run) settle(ctx context.Context) *failure {
 		return cmp.Or(r.traffic.total().unreadable(), notConverged(early))
 	}
 	later := r.goOn(ctx)
-	seen := r.traffic.total()
-	return cmp.Or(seen.unreadable(), seen.silent(), notSettled(later))
+	return cmp.Or(r.traffic.total().unreadable(), notSettled(later))
 }
 
 func (r *run) converge(ctx context.Context) (passes []pass, converged bool) {
@@ -111,7 +115,7 @@ func (t tally) silent() *failure {
 	if t.requests > 0 {
 		return nil
 	}
-	return &failure{headline: "the reconciler made no request through the probe. Build its client on probe.Config(), without a cache"}
+	return &failure{headline: "the reconciler made no request through the probe. Build its client on probe.Config()"}
 }
 
 // notConverged shows the second half of the passes, since the first has the work that had to be done.

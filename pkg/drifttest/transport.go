@@ -33,7 +33,11 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	runs := t.probe.runsOf(request.Context(), to)
 	// A cache watches whether or not the reconciler runs.
-	if !isResource || len(runs) == 0 || request.URL.Query().Has("watch") {
+	watches := isResource && request.URL.Query().Has("watch")
+	if watches {
+		t.probe.feedsCache.Store(true)
+	}
+	if !isResource || len(runs) == 0 || watches {
 		return t.next.RoundTrip(request)
 	}
 	response, write, err := t.send(request, to)

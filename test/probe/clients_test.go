@@ -59,7 +59,10 @@ func TestClientWithACache(t *testing.T) {
 	informers.WaitForCacheSync(t.Context())
 	w.Client, err = client.New(w.probe.Config(), client.Options{Cache: &client.CacheOptions{Reader: informers}})
 	must(t, err)
-	w.settle(func(ctx context.Context, w *world) error { return deepEqualAgainstDefaults(ctx, w, false) }).wantPass(t)
+	// The second time, it has nothing to write and reads only from the cache.
+	for range 2 {
+		w.settle(func(ctx context.Context, w *world) error { return deepEqualAgainstDefaults(ctx, w, false) }).wantPass(t)
+	}
 	w.settle(func(ctx context.Context, w *world) error { return deepEqualAgainstDefaults(ctx, w, true) }).wantFailure(t, "changed nothing")
 }
 
