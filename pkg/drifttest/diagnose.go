@@ -15,7 +15,7 @@ import (
 const mostFindings = 3
 
 // diagnose gives the writes to the rules as an audit log, and returns a paragraph for each cause that they find.
-func diagnose(all, offences []*exchange, hidden *secrets) []string {
+func (f *failure) diagnose(all []*exchange, hidden *secrets) []string {
 	loopRules := lists.Filter(rules.All(), func(rule *rules.Rule) bool { return rule.Doc.Group == rules.LoopGroup })
 	judge := engine.New(engine.Options{Rules: loopRules})
 	for _, e := range all {
@@ -25,15 +25,23 @@ func diagnose(all, offences []*exchange, hidden *secrets) []string {
 			judge.Observe(seen)
 		}
 	}
-	causes := lists.Filter(judge.Report().Findings, func(f report.Finding) bool {
-		return f.CausedBy == "" && f.Severity.AtLeast(report.Warning) && slices.ContainsFunc(offences, bearsOn(f))
+	causes := lists.Filter(judge.Report().Findings, func(found report.Finding) bool {
+		return found.CausedBy == "" && found.Severity.AtLeast(report.Warning) && slices.ContainsFunc(f.offences, bearsOn(found))
 	})
-	return lists.Map(lists.Head(causes, mostFindings), func(f report.Finding) string { return describeFinding(f, hidden) })
+	return lists.Map(lists.Head(causes, mostFindings), func(cause report.Finding) string {
+		if f.cure != "" {
+			cause.Fixes, cause.Evidence.Notes = nil, nil
+		}
+		return describeFinding(cause, hidden)
+	})
 }
 
 // bearsOn leaves out findings on the writes that are allowed.
 func bearsOn(f report.Finding) func(*exchange) bool {
 	return func(e *exchange) bool {
+		if f.Rule == "noop-writes" && e.changed() {
+			return false
+		}
 		isInvolved := object.KeyOf(e.Object) == object.KeyOf(f.Object) || slices.Contains(f.Affects, e.Object)
 		return isInvolved || e.generateName() != ""
 	}

@@ -22,12 +22,14 @@ type failure struct {
 	// offences are from this many passes.
 	offences []*exchange
 	passes   int
+	// cure takes the place of the rules' fixes.
+	cure string
 	// err is the last that the reconciler returned.
 	err error
 }
 
 func failureIn(passes []pass) *failure {
-	failed := &failure{passes: len(passes)}
+	failed := &failure{passes: len(passes), cure: cure(passes)}
 	for _, p := range passes {
 		failed.offences = append(failed.offences, p.offences...)
 		if p.failed() {
@@ -45,14 +47,17 @@ func (f *failure) describe(hidden *secrets, all []*exchange) string {
 	}
 	groups := lists.GroupBy(f.offences, (*exchange).summary)
 	for _, group := range lists.Head(groups, mostGroups) {
-		title := fmt.Sprintf("%s (%s in %s)", plain.Text(group[0].summary()), plain.Count(len(group), "time"), countPasses(f.passes))
+		title := fmt.Sprintf("%s (%s in the last %s)", plain.Text(group[0].summary()), plain.Count(len(group), "time"), countPasses(f.passes))
 		paragraphs = append(paragraphs, paragraph(title, details(group, hidden)))
 	}
 	if more := len(groups) - mostGroups; more > 0 {
 		paragraphs = append(paragraphs, fmt.Sprintf("… and %d more like these.", more))
 	}
 	if len(groups) > 0 {
-		paragraphs = append(paragraphs, diagnose(all, f.offences, hidden)...)
+		paragraphs = append(paragraphs, f.diagnose(all, hidden)...)
+	}
+	if f.cure != "" {
+		paragraphs = append(paragraphs, "Fix: "+f.cure)
 	}
 	return strings.Join(paragraphs, "\n\n")
 }

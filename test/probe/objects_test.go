@@ -15,7 +15,8 @@ import (
 const widgetCRD = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: widgets.example.com},
 spec: {group: example.com, scope: Namespaced, names: {kind: Widget, plural: widgets},
  versions: [{name: v1, served: true, storage: true, subresources: {status: {}},
-  schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`
+  schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true,
+   properties: {limits: {type: object, properties: {cpu: {type: string}}}}}}}]}}`
 
 func installWidgets() error {
 	ctx := context.Background()

@@ -1,0 +1,93 @@
+package drifttest
+
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/fields"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/plain"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/value"
+)
+
+// cure says how to mend the reconciler, where the probe knows more than an audit log would: that the
+// writes of one pass are all the reconciler's own. It returns "" where the rules know as much.
+func cure(passes []pass) string {
+	writing := lists.Filter(passes, pass.wrote)
+	if len(writing) == 0 {
+		return ""
+	}
+	last := lists.Last(writing)
+	if first, second := last.undoing(); first != nil {
+		return cureForUndoing(first, second)
+	}
+	for _, e := range last.offences {
+		if advice := e.cure(); advice != "" {
+			return advice
+		}
+	}
+	if len(writing) == 1 && len(passes) > 1 && slices.ContainsFunc(last.offences, (*exchange).changed) {
+		return "It wrote in one pass only. A time in whole seconds does that: set it only when something else changes. " +
+			"If the reconciler was waiting, as with RequeueAfter, let it finish before you call Settles."
+	}
+	return ""
+}
+
+// undoing returns two writes of which the second puts back a value that the first has changed.
+func (p pass) undoing() (first, second *exchange) {
+	edits := lists.Filter(p.offences, func(e *exchange) bool { return e.before != nil && e.after != nil && e.changed() })
+	for _, writes := range lists.GroupBy(edits, func(e *exchange) object.Key { return object.KeyOf(e.Object) }) {
+		first, second = writes[0], lists.Last(writes)
+		isBack := func(change fields.Change) bool { return value.Equal(change.From, change.Path.In(second.after.JSON)) }
+		if first != second && slices.ContainsFunc(compare(first.before, first.after), isBack) {
+			return first, second
+		}
+	}
+	return nil, nil
+}
+
+func cureForUndoing(first, second *exchange) string {
+	if first.Verb == "apply" && second.Verb == "apply" && first.manager == second.manager {
+		return "One pass applies the object twice as one field manager, and each apply undoes the other. " +
+			"Apply it once, or give each part a field manager of its own."
+	}
+	return "One pass changes a field and then changes it back. Work out the final value first, and write only if that differs."
+}
+
+func (e *exchange) cure() string {
+	switch {
+	case e.Verb == "delete" && e.status.Reason == metav1.StatusReasonNotFound:
+		return "Ignoring NotFound still sends the request. Delete only what a Get or a List has found."
+	case e.isRefused() || e.before == nil || e.after == nil:
+		return ""
+	case e.changed():
+		return plain.Pick(e.changedSecretData(), "If it generates that value, read the Secret first and keep the one that is there.", "")
+	}
+	return e.cureForDropped()
+}
+
+func (e *exchange) changedSecretData() bool {
+	return e.Object.Kind == "Secret" && e.before.Get("data").Raw != e.after.Get("data").Raw
+}
+
+// cureForDropped is for an update that changed nothing because the server did not take what it sent.
+func (e *exchange) cureForDropped() string {
+	sent := e.sent()
+	if sent == nil || e.Verb != "update" {
+		return ""
+	}
+	differing := lists.Filter(compare(sent, e.after), func(change fields.Change) bool { return !value.IsEmpty(change.From) })
+	inStatus := func(change fields.Change) bool { return change.Path.Under("status") }
+	isDropped := func(change fields.Change) bool {
+		return change.To == "" && inStatus(change) == (e.Subresource == "status")
+	}
+	switch {
+	case slices.ContainsFunc(differing, isDropped) && !object.IsBuiltIn(sent.Group()):
+		return "The server drops a field that the update sends. Add it to the CRD's schema, and install the CRD again."
+	case slices.ContainsFunc(differing, inStatus) && e.Subresource == "":
+		return "An update of the object leaves its status as it is. Write that through the subresource, as Status().Update does."
+	}
+	return ""
+}
