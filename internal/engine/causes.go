@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/graph"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/history"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
@@ -16,9 +18,11 @@ import (
 // A cause is shown by shared writes, or by overlap in time together with a link.
 type linker struct {
 	graph *graph.Graph
-	// byTrack and byName have the findings that can be a cause or an effect, most telling first.
+	// ranked has the findings that can be a cause or an effect, most telling first, and so has byTrack.
+	ranked  []*rules.Finding
 	byTrack map[*history.Track][]*rules.Finding
-	byName  map[string][]*rules.Finding
+	// byName has places in ranked. Each is also there under graph.AnyNamespace.
+	byName map[types.NamespacedName][]int
 }
 
 // link gives each side effect its cause, and drops what has no bearing on the objects that the user asked about.
@@ -49,10 +53,13 @@ func link(world *rules.World, findings []*rules.Finding) []*rules.Finding {
 }
 
 func newLinker(related *graph.Graph, ranked []*rules.Finding) *linker {
-	l := &linker{graph: related, byTrack: map[*history.Track][]*rules.Finding{}, byName: map[string][]*rules.Finding{}}
-	for _, f := range ranked {
+	l := &linker{graph: related, ranked: ranked, byTrack: map[*history.Track][]*rules.Finding{}, byName: map[types.NamespacedName][]int{}}
+	for place, f := range ranked {
 		l.byTrack[f.Track] = append(l.byTrack[f.Track], f)
-		l.byName[f.Object.Name] = append(l.byName[f.Object.Name], f)
+		for _, namespace := range []string{f.Object.Namespace, graph.AnyNamespace} {
+			name := types.NamespacedName{Namespace: namespace, Name: f.Object.Name}
+			l.byName[name] = append(l.byName[name], place)
+		}
 	}
 	return l
 }
@@ -266,8 +273,13 @@ func overlap(a, b *rules.Finding) bool {
 // meantBy returns the findings on other objects that the references mean.
 func (l *linker) meantBy(from *rules.Finding, references []graph.Reference) (found []*rules.Finding) {
 	for _, reference := range references {
-		for _, f := range l.byName[reference.Name] {
-			if f.Track != from.Track && reference.Means(f.Object) {
+		var places []int
+		for _, namespace := range reference.Namespaces() {
+			places = append(places, l.byName[types.NamespacedName{Namespace: namespace, Name: reference.Name}]...)
+		}
+		slices.Sort(places)
+		for _, place := range places {
+			if f := l.ranked[place]; f.Track != from.Track && reference.Means(f.Object) {
 				found = append(found, f)
 			}
 		}

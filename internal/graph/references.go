@@ -31,6 +31,20 @@ func (r Reference) Means(ref report.ObjectRef) bool {
 	return ref.Name == r.Name && inReach && r.fitsKind(ref.Kind)
 }
 
+// AnyNamespace is no namespace's name.
+const AnyNamespace = "*"
+
+// Namespaces returns where the reference can lead. "" is for what is cluster-scoped.
+func (r Reference) Namespaces() []string {
+	switch {
+	case r.anywhere:
+		return []string{AnyNamespace}
+	case r.Namespace == "":
+		return []string{""}
+	}
+	return []string{r.Namespace, ""}
+}
+
 // To returns the reference to one object, in whichever API group.
 func To(ref report.ObjectRef) Reference {
 	return Reference{ref.Namespace, ref.Name, func(kind string) bool { return kind == ref.Kind }, ref.Namespace == ""}
