@@ -81,12 +81,20 @@ func keyField(name string) value.Member {
 	return value.Member{Name: name}
 }
 
-// OwnedLayout takes list keys from managedFields, for use where there is no schema.
+// OwnedLayout takes list keys from managedFields, for use where there is no schema. It is not safe for concurrent use.
 func OwnedLayout(objects ...*object.Object) Layout {
+	// Reading a shape takes a look at every item, and it may be asked for once for each.
+	shapes := map[Set]Shape{}
+	shapeOf := func(list Set) Shape {
+		if _, known := shapes[list]; !known {
+			shapes[list] = list.Shape()
+		}
+		return shapes[list]
+	}
 	return func(path Path) Shape {
 		for _, o := range objects {
 			for _, entry := range o.ManagedFields {
-				if shape := SetOf(entry).At(path).Shape(); !shape.Atomic() {
+				if shape := shapeOf(SetOf(entry).At(path)); !shape.Atomic() {
 					return shape
 				}
 			}

@@ -142,7 +142,16 @@ func WroteLastApplied(entry object.Entry) bool {
 
 // LastApplied returns the manifest of the last client-side apply, or nil.
 func LastApplied(live *object.Object) *object.Object {
-	text := live.Annotation(object.LastApplied)
+	parse := func(string) *object.Object { return parseLastApplied(live.Annotation(object.LastApplied)) }
+	if value.IsLong(live.Annotations) {
+		return longLastApplied.Of(live.Annotations, parse)
+	}
+	return parse(live.Annotations)
+}
+
+var longLastApplied value.Memo[*object.Object]
+
+func parseLastApplied(text string) *object.Object {
 	if strings.Count(text, "[")+strings.Count(text, "{") > 100_000 || !gjson.Valid(text) {
 		return nil
 	}

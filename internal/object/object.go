@@ -226,7 +226,15 @@ func (o *Object) Matches(selector labels.Selector) bool {
 }
 
 // Annotation returns an annotation's value, or "".
-func (o *Object) Annotation(name string) string { return value.Text(value.Field(o.Annotations, name)) }
+func (o *Object) Annotation(name string) string {
+	if value.IsLong(o.Annotations) {
+		return value.Text(longAnnotations.Of(o.Annotations, value.ByName)[name])
+	}
+	return value.Text(value.Field(o.Annotations, name))
+}
+
+// longAnnotations spares reading past the last-applied manifest for each annotation that is asked for.
+var longAnnotations value.Memo[map[string]string]
 
 // LastWrite is the newest time that the object records for a write.
 func (o *Object) LastWrite() time.Time {
