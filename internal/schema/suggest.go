@@ -59,20 +59,24 @@ func (t Type) nearest(start fields.Path, name string) fields.Path {
 	for range searchSteps {
 		var next []fields.Path
 		for _, path := range level {
-			if t.At(path).atom().List != nil {
+			here := t.At(path)
+			if here.atom().List != nil {
 				path = path.With(fields.Index(0))
+				here, _ = here.Down(fields.Index(0))
 			}
 			wrongPlace := path.Under("status") || (path.Last().Name == "metadata" && !belongsInMetadata)
 			if wrongPlace || visited[path.String()] {
 				continue
 			}
 			visited[path.String()] = true
-			names := t.At(path).fieldNames()
+			names := here.fieldNames()
 			if slices.Contains(names, name) {
 				return path.Child(name)
 			}
 			for _, child := range names {
-				next = append(next, path.Child(child))
+				if below, _ := here.Down(fields.Element{Name: child}); below.atom().Map != nil || below.atom().List != nil {
+					next = append(next, path.Child(child))
+				}
 			}
 			up := path.Parent()
 			if path.Last().Kind != fields.ByName {
