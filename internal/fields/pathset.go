@@ -15,6 +15,15 @@ func PathsOf(changes []Change) *PathSet {
 	return set
 }
 
+// NewPathSet returns the set of these paths.
+func NewPathSet(paths []Path) *PathSet {
+	set := &PathSet{}
+	for _, path := range paths {
+		set.Add(path)
+	}
+	return set
+}
+
 // Add puts a path into the set.
 func (s *PathSet) Add(path Path) {
 	for _, element := range path {
@@ -40,6 +49,16 @@ func (s *PathSet) Covers(path Path) bool {
 func (s *PathSet) Overlaps(path Path) bool {
 	end := s.follow(path)
 	return end != nil && (end.member || len(end.below) > 0)
+}
+
+// Reaches reports whether the path is a member or lies above one.
+func (s *PathSet) Reaches(path Path) bool {
+	for _, element := range path {
+		if s = s.below[element.String()]; s == nil {
+			return false
+		}
+	}
+	return s.member || len(s.below) > 0
 }
 
 // follow goes down a path as far as the first member. It returns nil if the path leaves the set.

@@ -59,6 +59,9 @@ func TestPathSetRelatesAsPathsDo(t *testing.T) {
 			if set.Covers(path) != slices.ContainsFunc(members, path.Within) {
 				t.Errorf("Covers is wrong about %s in %s", path, members)
 			}
+			if set.Reaches(path) != slices.ContainsFunc(members, func(member Path) bool { return member.Within(path) }) {
+				t.Errorf("Reaches is wrong about %s in %s", path, members)
+			}
 			if set.Overlaps(path) != slices.ContainsFunc(members, path.Overlaps) {
 				t.Errorf("Overlaps is wrong about %s in %s", path, members)
 			}

@@ -102,6 +102,7 @@ func missing(t schema.Type, earlier []fields.Path, desired, live *object.Object,
 	if isSecret {
 		wanted = fields.FoldStringData(wanted)
 	}
+	var found fields.PathSet
 	for _, path := range earlier {
 		if isSecret && len(path) == 2 {
 			path = path.AsData()
@@ -113,7 +114,8 @@ func missing(t schema.Type, earlier []fields.Path, desired, live *object.Object,
 		for len(gone) < len(path) && !standsAlone(t, gone, live, own) {
 			gone = path[:len(gone)+1]
 		}
-		if standsAlone(t, gone, live, own) && !slices.ContainsFunc(paths, gone.Within) {
+		if standsAlone(t, gone, live, own) && !found.Covers(gone) {
+			found.Add(gone)
 			paths = append(paths, gone)
 		}
 	}

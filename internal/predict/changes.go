@@ -75,7 +75,7 @@ func (p *predictor) deduplicated(o *object.Object) *object.Object {
 
 // sortChanges gives each change that is not explained yet its kind.
 func (p *predictor) sortChanges(changes []fields.Change) {
-	removed := slices.Concat(p.dropped, p.toolRemovals())
+	removed := fields.NewPathSet(slices.Concat(p.dropped, p.toolRemovals()))
 	for _, change := range changes {
 		if !p.isExplained(change.Path) {
 			p.Changes = append(p.Changes, Change{change, p.kindOf(change, removed)})
@@ -83,7 +83,7 @@ func (p *predictor) sortChanges(changes []fields.Change) {
 	}
 }
 
-func (p *predictor) kindOf(change fields.Change, removed []fields.Path) ChangeKind {
+func (p *predictor) kindOf(change fields.Change, removed *fields.PathSet) ChangeKind {
 	path := change.Path
 	// An entry in another API version has its paths under other names, so removed may miss some.
 	converted := slices.ContainsFunc(p.Applier.Entries, func(e object.Entry) bool { return e.APIVersion != p.Live.APIVersion })
@@ -93,8 +93,8 @@ func (p *predictor) kindOf(change fields.Change, removed []fields.Path) ChangeKi
 		return Lost
 	case p.asWritten.At(path) != "" || p.Type.AtomicAround(path, p.Desired.JSON) != nil:
 		return Set
-	case change.From != "" && slices.ContainsFunc(removed, path.Overlaps):
-		wasOwn := slices.ContainsFunc(p.dropped, path.Overlaps)
+	case change.From != "" && removed.Overlaps(path):
+		wasOwn := p.droppedSet.Overlaps(path)
 		return plain.Pick(p.manager.Undoes && !wasOwn, TakenOver, Dropped)
 	case change.To == "" && converted:
 		return Dropped

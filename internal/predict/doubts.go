@@ -25,6 +25,9 @@ type Doubt struct {
 
 // DoubtAbout returns why a change at the path may not come as predicted, or "".
 func (p *Prediction) DoubtAbout(path fields.Path) string {
+	if why, exactly := p.doubtAt[path.String()]; exactly || !p.doubted.Overlaps(path) {
+		return why
+	}
 	for _, doubt := range p.Doubts {
 		if doubt.Path.Overlaps(path) {
 			return doubt.Why
@@ -33,12 +36,21 @@ func (p *Prediction) DoubtAbout(path fields.Path) string {
 	return ""
 }
 
+func (p *predictor) doubt(path fields.Path, why string) {
+	p.Doubts = append(p.Doubts, Doubt{path, why})
+	p.doubted.Add(path)
+	if p.doubtAt == nil {
+		p.doubtAt = map[string]string{}
+	}
+	p.doubtAt[path.String()] = cmp.Or(p.doubtAt[path.String()], why)
+}
+
 // findDoubts covers the appliers whose last manifest is not at hand. An Update entry has only what its manager wrote last,
 // and does not say whether that came as a patch or as a whole object.
 func (p *predictor) findDoubts() {
 	for _, change := range p.Changes {
 		if why := p.doubtOnChange(change); why != "" {
-			p.Doubts = append(p.Doubts, Doubt{change.Path, why})
+			p.doubt(change.Path, why)
 		}
 	}
 	if p.Applier.Method == merge.Update {
@@ -104,20 +116,22 @@ func (p *predictor) addOpenQuestion(paths []fields.Path, format string) {
 	why := strings.Replace(format, "%s", plain.List(fields.Strings(paths), 3), 1)
 	p.Gaps = append(p.Gaps, report.Gap{What: p.Object.String(), Why: why})
 	for _, path := range paths {
-		p.Doubts = append(p.Doubts, Doubt{path, "This is uncertain: " + why + "."})
+		p.doubt(path, "This is uncertain: "+why+".")
 	}
 }
 
 // ambiguousPorts returns the lists of ports that change, and in which the number alone does not tell the items apart.
 func (p *predictor) ambiguousPorts() (paths []fields.Path) {
+	var checked fields.PathSet
 	for _, change := range p.Changes {
 		at := slices.IndexFunc(change.Path, func(element fields.Element) bool { return element.Name == "ports" })
-		if at < 0 || !p.Type.IsBuiltIn() {
+		if at < 0 || !p.Type.IsBuiltIn() || checked.Covers(change.Path) {
 			continue
 		}
 		list := change.Path[:at+1]
+		checked.Add(list)
 		ports := slices.Concat(value.Items(list.In(p.Live.JSON)), value.Items(list.In(p.After.JSON)))
-		if repeatsNumber(ports) && !slices.ContainsFunc(paths, list.Within) {
+		if repeatsNumber(ports) {
 			paths = append(paths, list)
 		}
 	}

@@ -59,7 +59,8 @@ type predictor struct {
 	// rivals are the other managers that may be the applier.
 	rivals []merge.Applier
 	// dropped is what the applier has set before, and the manifest lacks.
-	dropped []fields.Path
+	dropped    []fields.Path
+	droppedSet *fields.PathSet
 	// merged is the local prediction.
 	merged *object.Object
 	// explained are the paths that are in one of the lists already.
@@ -112,6 +113,7 @@ func (p *predictor) update(manifest, live *object.Object) error {
 	}
 	p.Applier = p.Applier.WithRecord(p.redactor.Object(p.previous))
 	p.dropped = p.Applier.Dropped(p.Type, p.Desired, p.Live)
+	p.droppedSet = fields.NewPathSet(p.dropped)
 	merged, err := p.mergeLocally()
 	if err != nil {
 		return err
@@ -130,6 +132,9 @@ func (p *predictor) update(manifest, live *object.Object) error {
 	}
 	p.checkAnnotationSize()
 	p.findConflicts()
+	for _, conflict := range p.Conflicts {
+		p.conflicting.Add(conflict.Path)
+	}
 	p.findUnrepaired()
 	p.findPhantoms(changes)
 	p.sortChanges(changes)

@@ -62,6 +62,9 @@ type Prediction struct {
 	normalised string
 	// asWritten and asNormalised are Desired and normalised, for looking up many paths.
 	asWritten, asNormalised *fields.Tree
+	// doubted, doubtAt and conflicting are Doubts and Conflicts, likewise.
+	doubted, conflicting fields.PathSet
+	doubtAt              map[string]string
 }
 
 // Absence says what does not exist.
@@ -90,6 +93,9 @@ func (p *Prediction) AppliedBy() report.Applier {
 		Engine:   plain.Pick(p.Confirmed, "server", "local"),
 	}
 }
+
+// ConflictsAt reports whether the path lies within one of the Conflicts.
+func (p *Prediction) ConflictsAt(path fields.Path) bool { return p.conflicting.Covers(path) }
 
 // holders returns the entries, other than the applier's, that own a path.
 func (p *Prediction) holders(path fields.Path) []object.Entry {

@@ -1,8 +1,6 @@
 package predict
 
 import (
-	"slices"
-
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/fields"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/merge"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
@@ -44,7 +42,7 @@ func (p *predictor) findStuck() {
 	for _, path := range merge.Leftover(p.Type, p.Desired, p.Live) {
 		holders := p.holders(path)
 		onlyClientSide := len(holders) == 1 && merge.WroteLastApplied(holders[0])
-		if onlyClientSide && !slices.ContainsFunc(p.dropped, path.Overlaps) {
+		if onlyClientSide && !p.droppedSet.Overlaps(path) {
 			p.checkStuck(Stuck{Path: path, Earlier: true})
 		}
 	}
@@ -54,7 +52,7 @@ func (p *predictor) findStuck() {
 func (p *predictor) findCorrected() {
 	corrections := p.corrections(p.Live)
 	for _, path := range merge.Added(p.Type, corrections, p.Desired, p.Live) {
-		judged := slices.ContainsFunc(p.dropped, path.Overlaps)
+		judged := p.droppedSet.Overlaps(path)
 		// Another owner may want it.
 		isShared := len(p.holders(path)) > len(corrections)
 		if !judged && !isShared && !merge.MayBeOldDefault(path) && !p.isTracking(path) {
@@ -67,7 +65,7 @@ func (p *predictor) findCorrected() {
 func (p *predictor) findUnlisted() {
 	for _, path := range p.Applier.Abandoned(p.Type, p.Desired, p.Live) {
 		stays := path.In(p.After.JSON) != "" && p.isLeft(path)
-		judged := p.isExplained(path) || slices.ContainsFunc(p.dropped, path.Overlaps)
+		judged := p.isExplained(path) || p.droppedSet.Overlaps(path)
 		// Another owner may want it.
 		if !stays || judged || merge.MayBeOldDefault(path) || len(p.holders(path)) > 0 {
 			continue
@@ -103,6 +101,10 @@ func (p *predictor) checkStuck(stuck Stuck) {
 }
 
 func (p *predictor) isAtDefault(path fields.Path) bool {
+	// These have no default, and there can be thousands of them.
+	if path.Under("data") || path.Under("metadata", "annotations") || path.Last().Kind == fields.ByKey {
+		return false
+	}
 	without := merge.Without(p.Type, p.After, p.Live, []fields.Path{path})
 	return value.Equal(path.In(p.After.JSON), path.In(without.JSON))
 }

@@ -54,9 +54,9 @@ func checkDrift(p *Pass, apply *predict.Prediction) {
 	for _, change := range apply.Unrepaired {
 		reportUnrepaired(p, apply, change)
 	}
+	changed := fields.NewPathSet(lists.Map(apply.Changes, func(change predict.Change) fields.Path { return change.Path }))
 	for _, conflict := range apply.Conflicts {
-		changes := slices.ContainsFunc(apply.Changes, func(change predict.Change) bool { return change.Path.Within(conflict.Path) })
-		if !changes {
+		if !changed.Reaches(conflict.Path) {
 			reportBareConflict(p, apply, conflict)
 		}
 	}
@@ -67,7 +67,7 @@ func reportDrift(p *Pass, apply *predict.Prediction, change fields.Change) *Find
 	f.Evidence.Values = apply.Differences(change)
 	writers := apply.WritersOf(change)
 	f.blameEntries(writers)
-	conflicts := slices.ContainsFunc(apply.Conflicts, func(c merge.Conflict) bool { return change.Path.Within(c.Path) })
+	conflicts := apply.ConflictsAt(change.Path)
 	others := lists.Filter(writers, func(e object.Entry) bool {
 		// To the server, an update under the applier's name is another manager's.
 		return e.Manager != apply.Applier.Manager || e.Subresource != "" || (conflicts && !e.Applies())
