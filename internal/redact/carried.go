@@ -99,7 +99,7 @@ func (r *Redactor) carriedSecret(text string) string {
 			content = append(content, value.Member{Name: member.Name, JSON: asStrings(member.JSON)})
 		}
 	}
-	hidden := value.ByName(r.secret(value.Map(content)))
+	hidden := value.ByName(r.secret(value.Map(content), nil))
 	for i, member := range members {
 		if replaced, found := hidden[member.Name]; found {
 			members[i].JSON = replaced

@@ -27,6 +27,9 @@ func (r *Redactor) remember(o *object.Object) (read bool) {
 	if len(values) == 0 || HasStandIns(o) {
 		return false
 	}
+	if IsSecret(o) {
+		values = append(values, earlierValues(value.Field(o.JSON, "metadata"))...)
+	}
 	for _, text := range values {
 		if len(r.quotable.secrets) >= mostQuotable {
 			r.quotable.retire()

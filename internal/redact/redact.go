@@ -126,7 +126,7 @@ func (r *Redactor) Object(o *object.Object) *object.Object {
 	if !IsSecret(o) {
 		return r.carrier(o)
 	}
-	redacted, err := object.Parse(r.secret(o.JSON))
+	redacted, err := object.Parse(r.secret(o.JSON, nil))
 	if err != nil {
 		return &object.Object{JSON: "{}", APIVersion: o.APIVersion, Kind: o.Kind, Namespace: o.Namespace, Name: o.Name}
 	}
@@ -134,7 +134,8 @@ func (r *Redactor) Object(o *object.Object) *object.Object {
 }
 
 // secret hides all but the known public parts, so a misspelt or misplaced stringData is covered.
-func (r *Redactor) secret(text string) string {
+// For the copy in an annotation, around has the values of the Secret that holds it.
+func (r *Redactor) secret(text string, around []string) string {
 	members := value.Members(text)
 	var hidden []string
 	for i, member := range members {
@@ -146,7 +147,8 @@ func (r *Redactor) secret(text string) string {
 		if member.Name == "metadata" {
 			stored := value.Field(member.JSON, "uid") != ""
 			metadataOnly := stored && len(hidden) == 0 && value.Find(members, "type") == ""
-			members[i].JSON = r.metadata(member.JSON, hidden, metadataOnly)
+			known := slices.Concat(hidden, around, plainAndEncoded(earlierValues(member.JSON)...))
+			members[i].JSON = r.metadata(member.JSON, known, metadataOnly)
 		}
 	}
 	return value.Map(members)
@@ -192,7 +194,7 @@ func (r *Redactor) annotation(annotation value.Member, hidden []string, metadata
 	r.numbers.field = annotation.Name
 	text := strings.TrimSpace(value.Text(annotation.JSON))
 	if annotation.Name == object.LastApplied && value.IsMap(text) && gjson.Valid(text) {
-		return value.Quote(r.secret(string(pretty.Ugly([]byte(text)))))
+		return value.Quote(r.secret(string(pretty.Ugly([]byte(text))), hidden))
 	}
 	embeds := func(secret string) bool {
 		inURL := strings.Contains(text, url.QueryEscape(secret)) || strings.Contains(text, url.PathEscape(secret))
@@ -200,7 +202,8 @@ func (r *Redactor) annotation(annotation value.Member, hidden []string, metadata
 	}
 	known := len(text) >= minEmbeddedLength && r.numbers.knows(text)
 	isCopy := copies.MatchString(annotation.Name) || strings.Contains(strings.ToLower(text), `data"`)
-	if metadataOnly || known || isCopy || slices.ContainsFunc(hidden, embeds) {
+	repeatsValue := known || slices.ContainsFunc(hidden, embeds) || r.quotable.isQuotedIn(text)
+	if metadataOnly || isCopy || repeatsValue {
 		return value.Quote(r.standInFor(text))
 	}
 	return annotation.JSON
@@ -234,7 +237,7 @@ func (r *Redactor) hide(text string, encoded bool, hidden *[]string) string {
 		}
 		content = string(decoded)
 	}
-	*hidden = append(*hidden, strings.TrimSpace(content), base64.RawStdEncoding.EncodeToString([]byte(content)))
+	*hidden = append(*hidden, plainAndEncoded(content)...)
 	return value.Quote(r.standInFor(content))
 }
 
