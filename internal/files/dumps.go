@@ -39,7 +39,7 @@ func Read(ctx context.Context, paths []string, stdin io.Reader, deliver func(*ob
 }
 
 func readWithin(ctx context.Context, bounds sortBounds, paths []string, stdin io.Reader, deliver func(*object.Observation)) []Problem {
-	found, problems := sources(paths, true, stdin)
+	found, problems := sources(paths, linkedFolders, stdin)
 	r := reading{deliver: deliver, problems: problems, inputs: make([]pathTally, len(paths)), order: newOrdering(bounds)}
 	defer r.order.close()
 	found = r.withoutHidden(found)

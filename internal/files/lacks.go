@@ -2,6 +2,8 @@ package files
 
 import (
 	"errors"
+	"fmt"
+	"path/filepath"
 	"slices"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/plain"
@@ -60,6 +62,17 @@ func (r *reading) reportUnusable(path string) {
 	}
 	if !explained {
 		anyUsable := slices.ContainsFunc(r.inputs, func(t pathTally) bool { return t.documents > 0 })
-		r.problems = append(r.problems, Problem{File: path, Cause: errors.New("holds no Kubernetes objects"), Fatal: !anyUsable})
+		r.problems = append(r.problems, Problem{File: path, Cause: r.whyEmpty(path), Fatal: !anyUsable})
 	}
+}
+
+// whyEmpty gives the first problem inside a folder or an archive, since a failed run shows no gaps.
+func (r *reading) whyEmpty(path string) error {
+	for _, problem := range r.problems {
+		inner, err := filepath.Rel(path, problem.Place())
+		if err == nil && filepath.IsLocal(inner) {
+			return fmt.Errorf("nothing in it can be read; %s: %w", inner, problem.Cause)
+		}
+	}
+	return errors.New("holds no Kubernetes objects")
 }

@@ -75,7 +75,11 @@ func isUnrendered(o *object.Object) bool {
 
 // ReadManifests reads the files and folders given with -f.
 func ReadManifests(ctx context.Context, paths []string, recursive bool, stdin io.Reader) ([]*Manifest, []Problem) {
-	waiting, problems := sources(paths, recursive, stdin)
+	depth := topLevel
+	if recursive {
+		depth = subfolders
+	}
+	waiting, problems := sources(paths, depth, stdin)
 	waiting = slices.DeleteFunc(waiting, func(s source) bool { return s.hidden || (!s.named && isCopyOrProse(s.name)) })
 	found, unread := readManifests(ctx, waiting)
 	return found, append(problems, unread...)

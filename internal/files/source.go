@@ -5,8 +5,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
-	"strings"
 )
 
 // Stdin is the path that stands for standard input.
@@ -31,7 +29,7 @@ type source struct {
 }
 
 // sources expands folders.
-func sources(paths []string, recursive bool, stdin io.Reader) (found []source, problems []Problem) {
+func sources(paths []string, depth reach, stdin io.Reader) (found []source, problems []Problem) {
 	for input, path := range paths {
 		if path == Stdin {
 			found = append(found, source{name: stdinName, named: true, input: input, reader: stdin, isPipe: true})
@@ -46,44 +44,11 @@ func sources(paths []string, recursive bool, stdin io.Reader) (found []source, p
 			found = append(found, source{name: path, named: true, input: input, isPipe: !info.Mode().IsRegular()})
 			continue
 		}
-		inFolder, unread := walk(path, recursive, input)
+		inFolder, unread := walk(path, depth, input)
 		found = append(found, inFolder...)
 		problems = append(problems, unread...)
 	}
 	return found, problems
-}
-
-// walk lists the files of a folder. It does not enter hidden ones, such as .git.
-func walk(folder string, recursive bool, input int) (found []source, problems []Problem) {
-	// The trailing separator makes the walk follow a root that is a symbolic link.
-	root := strings.TrimSuffix(folder, string(filepath.Separator)) + string(filepath.Separator)
-	_ = filepath.WalkDir(root, func(name string, entry fs.DirEntry, err error) error { // errors become problems
-		if err != nil {
-			problems = append(problems, Problem{File: name, Cause: withoutPath(err), Fatal: name == root})
-			return nil
-		}
-		if name == root {
-			return nil
-		}
-		hidden := strings.HasPrefix(entry.Name(), ".")
-		if hidden || isRegular(name, entry) {
-			found = append(found, source{name: name, input: input, hidden: hidden})
-		}
-		if entry.IsDir() && (hidden || !recursive) {
-			return fs.SkipDir
-		}
-		return nil
-	})
-	return found, problems
-}
-
-// isRegular keeps out pipes and devices, which could block for ever.
-func isRegular(name string, entry fs.DirEntry) bool {
-	if entry.Type()&fs.ModeSymlink == 0 {
-		return entry.Type().IsRegular()
-	}
-	info, err := os.Stat(name)
-	return err == nil && info.Mode().IsRegular()
 }
 
 func withoutPath(err error) error {
