@@ -15,6 +15,8 @@ var csvHeader = regexp.MustCompile(`^,?` + csvName + `(?:([,;\t])` + csvName + `
 // quotedMap is the start of a cell that holds JSON.
 var quotedMap = regexp.MustCompile(`(?:^|,)"\{""`)
 
+var verbColumn = regexp.MustCompile(`(?i)(?:verb|method_?name)"?(?:[,;\t]|$)`)
+
 const csvName = `(?:"(?:[^"]|"")*"|[\w@][\w@./\[\]{}()"-]*(?: [\w\[\]()]+){0,2})`
 
 // table reads the file as CSV, if it starts so.
@@ -22,6 +24,7 @@ func (s *splitter) table() {
 	if !s.skipBlankLines() || s.opening() != openText {
 		return
 	}
+	s.skipTitle()
 	// Exports that are meant for Excel name their separator first.
 	if line := s.peekLine(0); bytes.HasPrefix(line, []byte("sep=")) {
 		s.advance(len(line))
@@ -31,6 +34,38 @@ func (s *splitter) table() {
 	} else if separator, isTable := s.csvSeparator(); isTable {
 		s.csvTable(separator, true)
 	}
+}
+
+// skipTitle passes over what stands above the header of a table of audit events, such as PowerShell's #TYPE line.
+func (s *splitter) skipTitle() {
+	const longestTitle = 5
+	offset := 0
+	for range longestTitle + 1 {
+		line := s.peekLine(offset)
+		content := bytes.TrimSpace(line)
+		isEvent := mentionsAudit(string(content)) && !csvHeader.Match(content)
+		if len(line) == 0 || startsDocument(content) || isEvent {
+			return
+		}
+		length := len(line)
+		if s.isAuditHeader(content, offset+length) {
+			s.advance(offset)
+			return
+		}
+		offset += length
+	}
+}
+
+// isAuditHeader goes by a column that each event has, or else by a whole event in the next row.
+func (s *splitter) isAuditHeader(line []byte, next int) bool {
+	if !csvHeader.Match(line) {
+		return false
+	}
+	if verbColumn.Match(line) {
+		return true
+	}
+	row := s.peekLine(next)
+	return bytes.Contains(row, []byte(`{""`)) && mentionsAudit(string(row))
 }
 
 // csvSeparator reports whether a table starts here. A line of prose can look like a header, so the next must look like a row.
