@@ -24,6 +24,7 @@ type request struct {
 	// code is the HTTP code, or 0 if there is no answer yet. status is the log's own copy of the Status.
 	code   int
 	status string
+	record envelope
 }
 
 // observation returns nil unless the request is a write that was stored or refused.
@@ -90,7 +91,7 @@ func (r request) write() *object.Write {
 		User:        strings.Clone(r.user),
 		Manager:     strings.Clone(manager),
 		MayBeDryRun: r.query == nil,
-		Platform:    r.platform,
+		Platform:    cmp.Or(r.platform, r.record.platform),
 		Sent:        object.ParseResourceVersion(sent),
 		Target:      target,
 	}

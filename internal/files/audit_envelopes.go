@@ -24,17 +24,30 @@ type eventSearch struct {
 	requests []request
 	// cut counts the events that are there only in part.
 	cut int
+	// around has the members of each record around the place of the search, the outermost first.
+	around [][]value.Member
+}
+
+// add reads the records around an event only now, since most documents have no event in them.
+func (s *eventSearch) add(r request) {
+	for _, members := range s.around {
+		r.record = r.record.with(members)
+	}
+	s.requests = append(s.requests, r)
 }
 
 func (s *eventSearch) among(members []value.Member, depth int) {
 	has := func(name string) bool { return value.Find(members, name) != "" }
 	hasMap := func(name string) bool { return value.IsMap(value.Find(members, name)) }
 	namesRequest := has("verb") && (has("auditID") || has("stage") || has("requestURI"))
+	isEvent := namesRequest && (hasMap("objectRef") || hasMap("user"))
+	s.around = append(s.around, members)
+	defer func() { s.around = s.around[:len(s.around)-1] }()
 	switch {
-	case namesRequest && (hasMap("objectRef") || hasMap("user")):
-		s.requests = append(s.requests, plainRequest(members))
+	case isEvent:
+		s.add(plainRequest(members))
 	case hasMap("protoPayload"):
-		s.requests = append(s.requests, googleRequest(members))
+		s.add(googleRequest(members))
 	case has("apiVersion") && has("metadata"), depth == 0 && has("type") && has("object"):
 		// A ConfigMap may hold an audit event as an example.
 	default:
@@ -61,7 +74,7 @@ func (s *eventSearch) inRecord(members []value.Member, depth int) {
 
 func (s *eventSearch) inColumns(columns []value.Member) {
 	if r, found := requestOfColumns(columns); found {
-		s.requests = append(s.requests, r)
+		s.add(r)
 	}
 }
 

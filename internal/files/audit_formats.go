@@ -50,7 +50,7 @@ func plainRequest(members []value.Member) request {
 	}
 }
 
-// platformOf goes by the event itself, since an envelope may be that of any log store.
+// platformOf goes by the event itself. Most envelopes may be those of any log store.
 func platformOf(members []value.Member) object.Platform {
 	user := value.Find(members, "user")
 	if named := object.PlatformOfUser(value.Text(value.Field(user, "username"))); named != "" {
@@ -62,12 +62,8 @@ func platformOf(members []value.Member) object.Platform {
 	hasEKSIdentity := strings.Contains(user, `"arn:aws`) || strings.Contains(user, `"eks:`)
 	annotations := value.Find(members, "annotations")
 	hasEKSRule := strings.Contains(annotations, "EKS Access Policy") || strings.Contains(annotations, `\"eks:`)
-	switch {
-	case isEKSBuild, hasEKSIdentity, hasEKSRule, strings.Contains(annotations, "eks.amazonaws.com/"):
+	if isEKSBuild || hasEKSIdentity || hasEKSRule || strings.Contains(annotations, "eks.amazonaws.com/") {
 		return object.EKS
-	case strings.HasPrefix(value.Find(members, "type"), `"AKSAudit`), value.Find(members, "podName") != "":
-		// A row of AKS's tables is the event, with columns for the table's name and the API server's pod.
-		return object.AKS
 	}
 	return ""
 }

@@ -135,6 +135,12 @@ func TestAuditExports(t *testing.T) {
 			ID: "id", Verb: "patch", User: "ci", Manager: "tuner", Stored: 7, MayBeDryRun: name == "GKE",
 			Target: report.ObjectRef{APIVersion: "v1", Kind: "ConfigMap", Name: "c7"},
 		}}
+		switch {
+		case name == "GKE":
+			want[0].Platform = object.GKE
+		case strings.Contains(name, "AKS"), slices.Contains([]string{"Azure query", "TSV in UTF-16", "CSV from PowerShell"}, name):
+			want[0].Platform = object.AKS
+		}
 		if diff := cmp.Diff(want, writesIn(t, text)); diff != "" {
 			t.Errorf("%s:\n%s", name, diff)
 		}
