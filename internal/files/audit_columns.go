@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/fields"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
@@ -59,7 +60,7 @@ var columnPaths = func() map[string]fields.Path {
 		"stagereceivedtime":   fields.Of("stageTimestamp"),
 		"requestreceivedtime": fields.Of("requestReceivedTimestamp"),
 
-		"labels.command.gke.io/dryrun": fields.Of("labels", "command.gke.io/dryRun"),
+		"labelscommandgkeiodryrun": fields.Of("labels", "command.gke.io/dryRun"),
 	}
 	for _, path := range eventPaths {
 		paths[columnKey(path)] = fields.Of(strings.Split(path, ".")...)
@@ -67,10 +68,19 @@ var columnPaths = func() map[string]fields.Path {
 	return paths
 }()
 
-var columnSpelling = strings.NewReplacer("_", ".", " [utc]", "", "@", "", `"`, "")
+// columnKey evens out how stores spell a column: objectRef.name, object_ref_name, StageReceivedTime [UTC].
+func columnKey(name string) string {
+	name, _, _ = strings.Cut(name, " [")
+	return strings.Map(keyRune, name)
+}
 
-// columnKey evens out how stores spell a column: objectRef.name, objectRef_name, StageReceivedTime [UTC].
-func columnKey(name string) string { return columnSpelling.Replace(strings.ToLower(name)) }
+func keyRune(r rune) rune {
+	switch r {
+	case '.', '_', '/', '@', '"':
+		return -1
+	}
+	return unicode.ToLower(r)
+}
 
 // requestOfColumns puts an event together from the columns of a record. All may have a prefix, such as "kubernetes.audit.".
 func requestOfColumns(columns []value.Member) (r request, found bool) {
@@ -101,7 +111,7 @@ func columnPrefix(columns []value.Member) (prefix string, found bool) {
 		if !mayBeVerb {
 			continue
 		}
-		for _, name := range []string{"verb", "protopayload.methodname"} {
+		for _, name := range []string{"verb", "protopayloadmethodname"} {
 			if prefix, found := strings.CutSuffix(columnKey(column.Name), name); found {
 				return prefix, true
 			}

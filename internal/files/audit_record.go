@@ -1,22 +1,53 @@
 package files
 
 import (
+	"cmp"
+	"regexp"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/plain"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/value"
 )
 
 // envelope is what the record of a log store says about the events inside it.
 type envelope struct {
+	cluster  cluster
 	platform object.Platform
 }
+
+var (
+	aksCluster = regexp.MustCompile(`(?i)/subscriptions/([^/]+)/resourcegroups/([^/]+)/.*/managedclusters/([^/]+)`)
+	eksCluster = regexp.MustCompile(`^(?:(\d+):)?/aws/eks/([^/]+)/cluster$`)
+)
 
 // with adds what the members of a record say. An inner record knows better than an outer one.
 func (e envelope) with(members []value.Member) envelope {
 	for _, member := range members {
 		if showsAKS(member) {
 			e.platform = object.AKS
+		}
+		switch columnKey(member.Name) {
+		case "resourceid":
+			if id := aksCluster.FindStringSubmatch(strings.ToLower(cellText(member))); id != nil {
+				e.cluster = cluster{name: id[3], place: id[1] + "/" + id[2]}
+				e.platform = object.AKS
+			}
+		case "loggroup", "loggroupname", "log":
+			if group := eksCluster.FindStringSubmatch(cellText(member)); group != nil {
+				e.cluster = cluster{name: group[2], place: group[1]}
+				e.platform = object.EKS
+			}
+		case "resource":
+			labels := gjson.Get(cellValue(member.JSON), "labels")
+			if name := labels.Get("cluster_name").Str; name != "" {
+				place := plain.Join("/", labels.Get("project_id").Str, labels.Get("location").Str)
+				e.cluster = cluster{name: name, place: place}
+			}
+		case "resourcelabelsclustername", "clustername", "cluster":
+			e.cluster.name = cmp.Or(cellText(member), e.cluster.name)
 		}
 	}
 	return e

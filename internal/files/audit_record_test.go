@@ -1,6 +1,8 @@
 package files
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
@@ -23,6 +25,37 @@ func TestRecordShowsThePlatform(t *testing.T) {
 		writes := writesIn(t, inRecord(members, plainEvent))
 		if len(writes) != 1 || writes[0].Platform != want {
 			t.Errorf("%s: want %q, got %+v", members, want, writes)
+		}
+	}
+}
+
+func TestEventsOfTwoClustersAreAGap(t *testing.T) {
+	aks := func(group, name string) string {
+		const id = `"_ResourceId":"/SUBSCRIPTIONS/S/RESOURCEGROUPS/%s/PROVIDERS/MICROSOFT.CONTAINERSERVICE/MANAGEDCLUSTERS/%s"`
+		return inRecord(fmt.Sprintf(id, group, name), plainEvent)
+	}
+	eks := func(name string) string {
+		return `{"logGroup":"/aws/eks/` + name + `/cluster","logEvents":[{"message":` + value.Quote(plainEvent) + "}]}\n"
+	}
+	gke := func(name, event string) string {
+		return value.With(event, "resource", `{"labels":{"project_id":"p","location":"l","cluster_name":"`+name+`"}}`) + "\n"
+	}
+	googleRead := strings.Replace(googleEvent, ".patch", ".get", 1)
+	for name, c := range map[string]struct{ text, want string }{
+		"AKS":                {aks("G", "PROD") + aks("G", "DEV"), "the clusters dev and prod"},
+		"EKS":                {eks("prod") + eks("dev"), "the clusters dev and prod"},
+		"GKE":                {gke("prod", googleEvent) + gke("dev", googleEvent), "the clusters dev and prod"},
+		"namesakes":          {aks("EU", "PROD") + aks("US", "PROD"), "the clusters s/eu/prod and s/us/prod"},
+		"one":                {eks("prod") + eks("prod") + plainEvent, ""},
+		"one in two exports": {inRecord(`"cluster_name":"Prod"`, plainEvent) + aks("G", "PROD"), ""},
+		"only reads of one":  {gke("prod", googleEvent) + gke("dev", googleRead), ""},
+	} {
+		got := ""
+		for _, problem := range Read(t.Context(), []string{Stdin}, strings.NewReader(c.text), func(*object.Observation) {}) {
+			got += problem.File
+		}
+		if got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}
 }

@@ -18,6 +18,8 @@ type document struct {
 	// at is the document's place within its chunk.
 	at     fields.Path
 	inList bool
+	// record is what the list around the document says of it.
+	record envelope
 }
 
 // decoder turns documents into the items of one kind of input. It runs on all cores.
@@ -66,10 +68,11 @@ func (c chunk) lineOf(err error) int {
 // expand visits what lies inside arrays and lists, giving the items of a typed list their type.
 func expand(doc document, list listType, visit func(document)) {
 	doc.members = value.Members(doc.json)
+	doc.record = list.record
 	items, isList := doc.itemsMember()
 	switch {
 	case isList:
-		ownType := listType{apiVersion: doc.text("apiVersion"), kind: doc.text("kind")}
+		ownType := listType{apiVersion: doc.text("apiVersion"), kind: doc.text("kind"), record: list.record.with(doc.members)}
 		expandItems(items.JSON, doc.origin, doc.at.Child(items.Name), ownType, visit)
 	case len(doc.members) > 0:
 		visit(doc.typedBy(list))

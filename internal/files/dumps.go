@@ -31,6 +31,7 @@ type reading struct {
 	// sorts is false while the input is one dump, stream or recording. That is in order, and need not wait.
 	sorts      bool
 	sortFailed error
+	clusters   clusterSet
 }
 
 // Read delivers the observations in files, folders and archives, in the order in which they happened.
@@ -59,6 +60,7 @@ func readWithin(ctx context.Context, bounds sortBounds, paths []string, stdin io
 		cause := fmt.Errorf("too large to sort in memory, and a temporary file failed (TMPDIR says where they go): %w", withoutPath(err))
 		r.problems = append(r.problems, Problem{File: "the input", Cause: cause, Fatal: true})
 	}
+	r.problems = append(r.problems, r.clusters.problems()...)
 	for i, path := range paths {
 		r.reportLacks(path, r.inputs[i])
 	}
@@ -137,6 +139,7 @@ func (r *reading) takeDocument(file *dumpFile, item outcome) {
 	switch {
 	case item.audit:
 		input.writes++
+		r.clusters.add(item.cluster)
 	case !item.recorded && !seen.Object.IsEvent():
 		if file.objects == 0 {
 			// Whatever lies between two files is unknown.

@@ -19,6 +19,8 @@ type outcome struct {
 	// foreign marks a problem with text that was probably never meant as data.
 	foreign         bool
 	audit, recorded bool
+	// These are set for an audit event.
+	cluster cluster
 }
 
 var dumps = decoder[outcome]{
@@ -97,14 +99,14 @@ func observe(doc document) []outcome {
 
 // observeEvents returns the audit events that a document is or holds.
 func observeEvents(doc document) (outcomes []outcome) {
-	var search eventSearch
+	search := eventSearch{list: doc.record}
 	if len(doc.members) > 0 {
 		search.among(doc.members, 0)
 	} else {
 		search.in(doc.json, 0)
 	}
 	for _, r := range search.requests {
-		outcomes = append(outcomes, outcome{seen: r.observation(), audit: true})
+		outcomes = append(outcomes, outcome{seen: r.observation(), audit: true, cluster: r.record.cluster})
 	}
 	for range search.cut {
 		outcomes = append(outcomes, outcome{problem: &Problem{Line: doc.origin.line, Cause: errCutEvent}})

@@ -26,7 +26,11 @@ func (c chunk) size() int {
 	return len(c.text) + overhead
 }
 
-type listType struct{ apiVersion, kind string }
+// listType is what a list says of its items.
+type listType struct {
+	apiVersion, kind string
+	record           envelope
+}
 
 // splitter cuts text into documents. It is what lets JSON, YAML and the things that a terminal
 // adds to both lie in one file.
