@@ -24,13 +24,15 @@ type request struct {
 	// code is the HTTP code, or 0 if there is no answer yet. status is the log's own copy of the Status.
 	code   int
 	status string
-	record envelope
+	// unreadable means that the export has lost who wrote what.
+	unreadable bool
+	record     envelope
 }
 
 // observation returns nil unless the request is a write that was stored or refused.
 func (r request) observation() *object.Observation {
 	switch {
-	case !r.isWrite():
+	case r.unreadable, !r.isWrite():
 		return nil
 	case r.isRefused():
 		return &object.Observation{Refusal: r.refusal(), At: object.ParseTime(r.at)}

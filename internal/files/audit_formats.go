@@ -45,10 +45,27 @@ func plainRequest(members []value.Member) request {
 		platform:        platformOf(members),
 		body:            get("requestObject").Raw,
 		response:        get("responseObject").Raw,
+		unreadable:      isUnreadable(members),
 		code:            code,
 		status:          get("responseStatus").Raw,
 	}
 }
+
+// isUnreadable reports a write that an export has left without its target, or whose maps it has turned into text.
+func isUnreadable(members []value.Member) bool {
+	if !object.IsWrite(value.Text(value.Find(members, "verb")), "") {
+		return false
+	}
+	target := value.Find(members, "objectRef")
+	if target == "" {
+		return strings.HasPrefix(value.Find(members, "requestURI"), `"/api`)
+	}
+	// Some stores have the bare name as the user, which is no damage.
+	return value.IsString(target) || value.IsString(value.Find(members, "responseStatus")) || wasMap(value.Find(members, "user"))
+}
+
+// wasMap reports a string that is what is left of a map: JSON that is cut off, or PowerShell's @{name=value}.
+func wasMap(cell string) bool { return strings.HasPrefix(cell, `"{`) || strings.HasPrefix(cell, `"@{`) }
 
 // platformOf goes by the event itself. Most envelopes may be those of any log store.
 func platformOf(members []value.Member) object.Platform {

@@ -31,6 +31,7 @@ type reading struct {
 	// sorts is false while the input is one dump, stream or recording. That is in order, and need not wait.
 	sorts      bool
 	sortFailed error
+	flaws      flawTally
 	clusters   clusterSet
 }
 
@@ -41,7 +42,7 @@ func Read(ctx context.Context, paths []string, stdin io.Reader, deliver func(*ob
 
 func readWithin(ctx context.Context, bounds sortBounds, paths []string, stdin io.Reader, deliver func(*object.Observation)) []Problem {
 	found, problems := sources(paths, linkedFolders, stdin)
-	r := reading{deliver: deliver, problems: problems, inputs: make([]pathTally, len(paths)), order: newOrdering(bounds)}
+	r := reading{deliver: deliver, problems: problems, inputs: make([]pathTally, len(paths)), order: newOrdering(bounds), flaws: flawTally{}}
 	defer r.order.close()
 	found = r.withoutHidden(found)
 	r.sorts = len(found) > 1
@@ -60,7 +61,7 @@ func readWithin(ctx context.Context, bounds sortBounds, paths []string, stdin io
 		cause := fmt.Errorf("too large to sort in memory, and a temporary file failed (TMPDIR says where they go): %w", withoutPath(err))
 		r.problems = append(r.problems, Problem{File: "the input", Cause: cause, Fatal: true})
 	}
-	r.problems = append(r.problems, r.clusters.problems()...)
+	r.problems = slices.Concat(r.problems, r.flaws.problems(), r.clusters.problems())
 	for i, path := range paths {
 		r.reportLacks(path, r.inputs[i])
 	}
@@ -131,6 +132,10 @@ func (r *reading) takeDocument(file *dumpFile, item outcome) {
 	input.documents++
 	if item.audit {
 		input.auditEvents++
+	}
+	if item.unreadable {
+		input.unreadable++
+		r.flaws.add(file.source.name, item.line, flawUnreadable)
 	}
 	seen := item.seen
 	if seen == nil {

@@ -14,6 +14,8 @@ type pathTally struct {
 	documents                  int
 	objects, withManagedFields int
 	auditEvents, writes        int
+	// unreadable counts the audit events that do not show who wrote what.
+	unreadable int
 	// passedOver counts the files that are hidden or hold other things than evidence.
 	passedOver int
 	// bare has the files in which no object has managedFields.
@@ -28,7 +30,8 @@ func (r *reading) reportLacks(path string, input pathTally) {
 	if path == Stdin {
 		path = stdinName
 	}
-	if input.documents == 0 {
+	onlyReadsAreLeft := input.unreadable > 0 && input.writes == 0 && input.objects == 0
+	if input.documents == 0 || onlyReadsAreLeft {
 		r.reportUnusable(path)
 		return
 	}
@@ -43,7 +46,7 @@ func (r *reading) reportLacks(path string, input pathTally) {
 	case len(input.bare) > 0:
 		slices.Sort(input.bare)
 		problem.File, problem.Cause = plain.List(input.bare, 3), errNoManagedFields
-	case input.auditEvents > 0 && input.writes == 0:
+	case input.auditEvents > 0 && input.writes == 0 && input.unreadable == 0:
 		problem.Cause = errors.New("the audit log has no write, only reads or dry runs")
 	default:
 		return
@@ -61,7 +64,7 @@ func (r *reading) reportUnusable(path string) {
 		}
 	}
 	if !explained {
-		anyUsable := slices.ContainsFunc(r.inputs, func(t pathTally) bool { return t.documents > 0 })
+		anyUsable := slices.ContainsFunc(r.inputs, func(t pathTally) bool { return t.documents > t.unreadable })
 		r.problems = append(r.problems, Problem{File: path, Cause: r.whyEmpty(path), Fatal: !anyUsable})
 	}
 }

@@ -20,7 +20,9 @@ type outcome struct {
 	foreign         bool
 	audit, recorded bool
 	// These are set for an audit event.
-	cluster cluster
+	line       int
+	cluster    cluster
+	unreadable bool
 }
 
 var dumps = decoder[outcome]{
@@ -106,7 +108,13 @@ func observeEvents(doc document) (outcomes []outcome) {
 		search.in(doc.json, 0)
 	}
 	for _, r := range search.requests {
-		outcomes = append(outcomes, outcome{seen: r.observation(), audit: true, cluster: r.record.cluster})
+		outcomes = append(outcomes, outcome{
+			seen:       r.observation(),
+			audit:      true,
+			line:       doc.origin.line,
+			cluster:    r.record.cluster,
+			unreadable: r.unreadable,
+		})
 	}
 	for range search.cut {
 		outcomes = append(outcomes, outcome{problem: &Problem{Line: doc.origin.line, Cause: errCutEvent}})

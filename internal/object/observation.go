@@ -37,6 +37,9 @@ type Observation struct {
 	Related bool
 }
 
+// Flaw says what an export has lost of an audit event, and how to get it.
+type Flaw string
+
 // Write is a successful, stored request from an audit log. The target of a create can lack a name.
 type Write struct {
 	ID          string           `json:"id,omitempty"`

@@ -1,0 +1,55 @@
+package files
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/plain"
+)
+
+const (
+	exportWhole = "; export each whole event as JSON, such as the raw message or _source"
+	exportDeep  = exportWhole + " (in PowerShell: ConvertTo-Json -Depth 100)"
+)
+
+// Each flaw goes on from "3 audit events with".
+const (
+	flawUnreadable object.Flaw = "an objectRef, user or responseStatus that is missing, cut off, or text such as @{...}" + exportDeep
+)
+
+// flawTally makes one gap of all events of a file that have the same flaw.
+type flawTally map[fileFlaw]flawCount
+
+type fileFlaw struct {
+	file string
+	flaw object.Flaw
+}
+
+type flawCount struct{ events, firstLine int }
+
+func (t flawTally) add(file string, line int, flaws ...object.Flaw) {
+	for _, flaw := range flaws {
+		if flaw == "" {
+			continue
+		}
+		key := fileFlaw{file, flaw}
+		count := t[key]
+		count.events++
+		if count.events == 1 || line < count.firstLine {
+			count.firstLine = line
+		}
+		t[key] = count
+	}
+}
+
+func (t flawTally) problems() (problems []Problem) {
+	byName := func(a, b fileFlaw) int { return cmp.Or(cmp.Compare(a.file, b.file), cmp.Compare(a.flaw, b.flaw)) }
+	for _, key := range slices.SortedFunc(maps.Keys(t), byName) {
+		cause := fmt.Errorf("%s with %s", plain.Count(t[key].events, "audit event"), key.flaw)
+		problems = append(problems, Problem{File: key.file, Line: t[key].firstLine, Cause: cause})
+	}
+	return problems
+}
