@@ -24,6 +24,9 @@ type request struct {
 	// code is the HTTP code, or 0 if there is no answer yet. status is the log's own copy of the Status.
 	code   int
 	status string
+	// bodyFlaw is why the response is lost.
+	bodyFlaw    object.Flaw
+	lostRequest bool
 	// unreadable means that the export has lost who wrote what.
 	unreadable bool
 	record     envelope
@@ -35,12 +38,21 @@ func (r request) observation() *object.Observation {
 	case r.unreadable, !r.isWrite():
 		return nil
 	case r.isRefused():
-		return &object.Observation{Refusal: r.refusal(), At: object.ParseTime(r.at)}
+		seen := &object.Observation{Refusal: r.refusal(), At: object.ParseTime(r.at)}
+		if r.lostRequest {
+			seen.Origin.BodyFlaw = flawLostRequest
+		}
+		return seen
 	case r.code/100 != 2:
 		return nil
 	}
 	write := r.write()
 	seen := &object.Observation{Write: write, At: object.ParseTime(r.at)}
+	// A delete tells as much without its response.
+	if r.bodyFlaw != "" && r.verb != "delete" {
+		write.BodyLost = true
+		seen.Origin.BodyFlaw = r.bodyFlaw
+	}
 	stored, err := object.Parse(strings.Clone(r.response))
 	if err == nil && stored.Name != "" {
 		r.addResponse(seen, stored)

@@ -18,6 +18,12 @@ const (
 // Each flaw goes on from "3 audit events with".
 const (
 	flawUnreadable object.Flaw = "an objectRef, user or responseStatus that is missing, cut off, or text such as @{...}" + exportDeep
+
+	flawCutBody     object.Flaw = "a response body that is cut off, as a spreadsheet or a log store cuts long cells" + exportWhole
+	flawMangledBody object.Flaw = "a response body that is not JSON throughout" + exportDeep
+	flawLostRequest object.Flaw = "a refused request whose body is no longer whole JSON" + exportWhole
+	flawLargeBody   object.Flaw = "a response body that the log left out as too large; " +
+		"watch the object instead: kubectl driftcheck flapping TYPE/NAME --for 10m"
 )
 
 // flawTally makes one gap of all events of a file that have the same flaw.

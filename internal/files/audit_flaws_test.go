@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/plain"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/value"
@@ -51,4 +52,28 @@ func TestWriteWhoseMapsBecameTextIsNamed(t *testing.T) {
 	wantProblems(t, "JSON", value.With(plainEvent, "objectRef", value.Quote(target)), flawAt("1!", 1, flawUnreadable))
 	wantProblems(t, "a read", csvOf(',', aksColumns, aksCells, aksRow("Verb", "get", "ObjectRef", target)))
 	wantProblems(t, "a bare user name", csvOf(',', aksColumns, aksRow("User", "ci")))
+}
+
+func TestLostBodyIsNamedWithItsLine(t *testing.T) {
+	cut := objectJSON(8)[:60]
+	shallow := `{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"c7","managedFields":["@{manager=m}"]}}`
+	for cell, want := range map[string]object.Flaw{
+		cut:                           flawCutBody,
+		"@{kind=ConfigMap}":           flawMangledBody,
+		shallow:                       flawMangledBody,
+		"skipped-too-big-size-object": flawLargeBody,
+	} {
+		text := csvOf(',', aksColumns, aksCells, aksRow("AuditId", "other", "ResponseObject", cell))
+		wantProblems(t, cell, text, flawAt("3", 1, want))
+		lost := lists.Filter(writesIn(t, text), func(write object.Write) bool { return write.BodyLost })
+		if len(lost) != 1 || lost[0].ID != "other" {
+			t.Errorf("%s: the write must still count: %+v", cell, lost)
+		}
+	}
+	truncated := value.With(value.With(plainEvent, "responseObject", ""), "annotations", `{"audit.k8s.io/truncated":"true"}`)
+	wantProblems(t, "truncated by the server", truncated, flawAt("1", 1, flawLargeBody))
+	refused := value.With(value.With(plainEvent, "responseStatus", `{"code":422}`), "requestObject", value.Quote(cut))
+	wantProblems(t, "refused", refused, flawAt("1", 1, flawLostRequest))
+	wantProblems(t, "a delete", csvOf(',', aksColumns, aksRow("Verb", "delete", "ResponseObject", cut)))
+	wantProblems(t, "a script in a ConfigMap", strings.Replace(plainEvent, `"k":"`, `"k":"@{a=1}`, 1))
 }

@@ -28,6 +28,11 @@ func plainRequest(members []value.Member) request {
 		code = http.StatusOK
 	}
 
+	response, bodyFlaw := responseIn(value.Find(members, "responseObject"))
+	if response == "" && value.Field(value.Find(members, "annotations"), "audit.k8s.io/truncated") != "" {
+		bodyFlaw = flawLargeBody
+	}
+
 	return request{
 		id:              get("auditID").Str,
 		verb:            get("verb").Str,
@@ -44,7 +49,9 @@ func plainRequest(members []value.Member) request {
 		query:           query,
 		platform:        platformOf(members),
 		body:            get("requestObject").Raw,
-		response:        get("responseObject").Raw,
+		response:        response,
+		bodyFlaw:        bodyFlaw,
+		lostRequest:     wasMap(get("requestObject").Raw),
 		unreadable:      isUnreadable(members),
 		code:            code,
 		status:          get("responseStatus").Raw,
@@ -95,18 +102,21 @@ func googleRequest(members []value.Member) request {
 		return request{}
 	}
 	method := payload.Get("methodName").Str
+	response, bodyFlaw := responseIn(payload.Get("response").Raw)
 	r := request{
-		id:        value.Text(value.Find(members, "insertId")),
-		verb:      method[strings.LastIndexByte(method, '.')+1:],
-		user:      payload.Get("authenticationInfo.principalEmail").Str,
-		userAgent: payload.Get("requestMetadata.callerSuppliedUserAgent").Str,
-		at:        value.Text(value.Find(members, "timestamp")),
-		version:   parts[1],
-		platform:  object.GKE,
-		body:      value.With(payload.Get("request").Raw, "@type", ""),
-		response:  value.With(payload.Get("response").Raw, "@type", ""),
-		code:      googleCode(payload),
-		status:    payload.Get("status").Raw,
+		id:          value.Text(value.Find(members, "insertId")),
+		verb:        method[strings.LastIndexByte(method, '.')+1:],
+		user:        payload.Get("authenticationInfo.principalEmail").Str,
+		userAgent:   payload.Get("requestMetadata.callerSuppliedUserAgent").Str,
+		at:          value.Text(value.Find(members, "timestamp")),
+		version:     parts[1],
+		platform:    object.GKE,
+		body:        value.With(payload.Get("request").Raw, "@type", ""),
+		response:    value.With(response, "@type", ""),
+		bodyFlaw:    bodyFlaw,
+		lostRequest: wasMap(payload.Get("request").Raw),
+		code:        googleCode(payload),
+		status:      payload.Get("status").Raw,
 	}
 	if parts[0] != "core" {
 		r.group = parts[0]

@@ -31,8 +31,10 @@ type reading struct {
 	// sorts is false while the input is one dump, stream or recording. That is in order, and need not wait.
 	sorts      bool
 	sortFailed error
-	flaws      flawTally
-	clusters   clusterSet
+	// names has the name of each file so far, by Origin.File.
+	names    []string
+	flaws    flawTally
+	clusters clusterSet
 }
 
 // Read delivers the observations in files, folders and archives, in the order in which they happened.
@@ -50,6 +52,7 @@ func readWithin(ctx context.Context, bounds sortBounds, paths []string, stdin io
 	slices.SortStableFunc(found, func(a, b source) int { return lists.FalseFirst(a.isPipe, b.isPipe) })
 	for items := range dumps.streams(ctx, found) {
 		file := &dumpFile{stream: items}
+		r.names = append(r.names, file.source.name)
 		for r.step(ctx, file) {
 		}
 		r.finish(file)
@@ -57,7 +60,7 @@ func readWithin(ctx context.Context, bounds sortBounds, paths []string, stdin io
 			break
 		}
 	}
-	if err := cmp.Or(r.sortFailed, r.order.drain(deliver)); err != nil {
+	if err := cmp.Or(r.sortFailed, r.order.drain(r.deliverSorted)); err != nil {
 		cause := fmt.Errorf("too large to sort in memory, and a temporary file failed (TMPDIR says where they go): %w", withoutPath(err))
 		r.problems = append(r.problems, Problem{File: "the input", Cause: cause, Fatal: true})
 	}
@@ -66,6 +69,14 @@ func readWithin(ctx context.Context, bounds sortBounds, paths []string, stdin io
 		r.reportLacks(path, r.inputs[i])
 	}
 	return r.problems
+}
+
+// deliverSorted counts flaws only now, since a copy from another file may have made up for them.
+func (r *reading) deliverSorted(seen *object.Observation) {
+	from := seen.Origin
+	r.flaws.add(r.names[from.File], from.Line, from.BodyFlaw)
+	seen.Origin = object.Origin{}
+	r.deliver(seen)
 }
 
 func (r *reading) withoutHidden(found []source) (visible []source) {
@@ -159,6 +170,8 @@ func (r *reading) takeDocument(file *dumpFile, item outcome) {
 	}
 	r.sorts = r.sorts || item.audit || file.source.inArchive
 	if r.sorts && hasPlace(seen) {
+		seen.Origin.File = len(r.names) - 1
+		seen.Origin.Line = item.line
 		r.sortFailed = r.order.add(seen)
 		return
 	}

@@ -78,8 +78,11 @@ func (a *auditTrail) updateOf(resourceVersion uint64) int {
 }
 
 func (s *Store) addBodiless(track *Track, seen *object.Observation) {
-	s.Bodiless++
 	trail, write := track.audit, seen.Write
+	// A lost body has a gap of its own, and another audit level would not help.
+	if !write.BodyLost {
+		s.Bodiless++
+	}
 	creates := write.Verb == "create" && write.Subresource == ""
 	hasVersion := track.Last != nil || len(track.pending) > 0
 	if creates && !hasVersion {

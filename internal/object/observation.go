@@ -25,6 +25,8 @@ type Observation struct {
 	Context string
 	// At is when it happened, where the source knows.
 	At time.Time
+	// Origin is set only while package files sorts audited requests.
+	Origin Origin
 	// WatchedFrom says that every change from then until At was seen as it came.
 	WatchedFrom time.Time
 	// Deleted marks the last version of an object.
@@ -35,6 +37,13 @@ type Observation struct {
 	MetadataOnly bool
 	// Related marks context: it is reported only where it bears on what the user asked about.
 	Related bool
+}
+
+// Origin is where an audited request was read, and what its export has done to it.
+type Origin struct {
+	// File numbers the files in the order in which they were read.
+	File, Line int
+	BodyFlaw   Flaw
 }
 
 // Flaw says what an export has lost of an audit event, and how to get it.
@@ -59,6 +68,8 @@ type Write struct {
 	Request string `json:"request,omitempty"`
 	// MayBeDryRun is set for exports that drop the query string.
 	MayBeDryRun bool `json:"mayBeDryRun,omitempty"`
+	// BodyLost means that the response was logged, but that the export has not kept it.
+	BodyLost bool `json:"bodyLost,omitempty"`
 	// Platform is set where the audit event shows one.
 	Platform Platform `json:"platform,omitempty"`
 }
