@@ -14,7 +14,7 @@ import (
 
 // request is one audited call, whichever way it was exported.
 type request struct {
-	id, verb, user, userAgent, at         string
+	id, verb, user, userAgent             string
 	group, version, resource, subresource string
 	namespace, name, resourceVersion      string
 	query                                 url.Values // nil where the export drops it
@@ -24,6 +24,8 @@ type request struct {
 	// code is the HTTP code, or 0 if there is no answer yet. status is the log's own copy of the Status.
 	code   int
 	status string
+	// times are those of the event, the best first, as timeCell gives them.
+	times []string
 	// bodyFlaw is why the response is lost.
 	bodyFlaw    object.Flaw
 	lostRequest bool
@@ -32,13 +34,20 @@ type request struct {
 	record     envelope
 }
 
+// observed has the time of a request: its own or, if that leaves more doubt, that of its record.
+func (r request) observed() *object.Observation {
+	when := bestTime(append(r.times, r.record.at)...)
+	return &object.Observation{At: when.at, Slack: when.slack, Origin: object.Origin{TimeFlaw: when.flaw}}
+}
+
 // observation returns nil unless the request is a write that was stored or refused.
 func (r request) observation() *object.Observation {
 	switch {
 	case r.unreadable, !r.isWrite():
 		return nil
 	case r.isRefused():
-		seen := &object.Observation{Refusal: r.refusal(), At: object.ParseTime(r.at)}
+		seen := r.observed()
+		seen.Refusal = r.refusal()
 		if r.lostRequest {
 			seen.Origin.BodyFlaw = flawLostRequest
 		}
@@ -47,7 +56,8 @@ func (r request) observation() *object.Observation {
 		return nil
 	}
 	write := r.write()
-	seen := &object.Observation{Write: write, At: object.ParseTime(r.at)}
+	seen := r.observed()
+	seen.Write = write
 	// A delete tells as much without its response.
 	if r.bodyFlaw != "" && r.verb != "delete" {
 		write.BodyLost = true

@@ -92,8 +92,8 @@ func requestOfColumns(columns []value.Member) (r request, found bool) {
 	for _, column := range columns {
 		key, hasPrefix := strings.CutPrefix(columnKey(column.Name), prefix)
 		path := columnPaths[key]
-		if cell := cellValue(column.JSON); hasPrefix && path != nil && cell != "" {
-			event = path.Set(event, cell)
+		if hasPrefix && path != nil {
+			event = withCell(event, path, column)
 		}
 	}
 	members := value.Members(event)
@@ -102,6 +102,17 @@ func requestOfColumns(columns []value.Member) (r request, found bool) {
 	}
 	r = plainRequest(members)
 	return r, r.resource != "" || value.Find(members, "requestURI") != ""
+}
+
+func withCell(event string, path fields.Path, column value.Member) string {
+	cell := cellValue(column.JSON)
+	switch {
+	case cell == "":
+		return event
+	case strings.HasSuffix(strings.ToLower(path[0].Name), "timestamp"):
+		return path.Set(event, value.Quote(timeCell(column)))
+	}
+	return path.Set(event, cell)
 }
 
 // columnPrefix finds the column that every event has.

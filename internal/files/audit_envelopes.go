@@ -33,6 +33,7 @@ type eventSearch struct {
 // add reads the records around an event only now, since most documents have no event in them.
 func (s *eventSearch) add(r request) {
 	r.record = s.list
+	r.record.at = "" // that of a list is the time of the export
 	for _, members := range s.around {
 		r.record = r.record.with(members)
 	}

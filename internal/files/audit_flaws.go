@@ -13,11 +13,17 @@ import (
 const (
 	exportWhole = "; export each whole event as JSON, such as the raw message or _source"
 	exportDeep  = exportWhole + " (in PowerShell: ConvertTo-Json -Depth 100)"
+	exportTimes = "; export times in UTC, as in 2026-01-05T10:00:00Z, and do not save the file from a spreadsheet"
 )
 
 // Each flaw goes on from "3 audit events with".
 const (
 	flawUnreadable object.Flaw = "an objectRef, user or responseStatus that is missing, cut off, or text such as @{...}" + exportDeep
+
+	flawNoTime     object.Flaw = "no time that can be read, so order and pace are unsure" + exportTimes
+	flawLocalTime  object.Flaw = "a local time of an unknown zone, shown as if it were UTC" + exportTimes
+	flawDayOrMonth object.Flaw = "a date in which day and month cannot be told apart" + exportTimes
+	flawNoSeconds  object.Flaw = "a time without seconds, so order and pace are unsure" + exportTimes
 
 	flawCutBody     object.Flaw = "a response body that is cut off, as a spreadsheet or a log store cuts long cells" + exportWhole
 	flawMangledBody object.Flaw = "a response body that is not JSON throughout" + exportDeep

@@ -14,6 +14,8 @@ import (
 
 // envelope is what the record of a log store says about the events inside it.
 type envelope struct {
+	// at is the record's own time, as timeCell gives it.
+	at       string
 	cluster  cluster
 	platform object.Platform
 }
@@ -30,6 +32,8 @@ func (e envelope) with(members []value.Member) envelope {
 			e.platform = object.AKS
 		}
 		switch columnKey(member.Name) {
+		case "timegenerated", "timestamp", "time":
+			e.at = cmp.Or(timeCell(member), e.at)
 		case "resourceid":
 			if id := aksCluster.FindStringSubmatch(strings.ToLower(cellText(member))); id != nil {
 				e.cluster = cluster{name: id[3], place: id[1] + "/" + id[2]}

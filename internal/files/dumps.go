@@ -74,7 +74,7 @@ func readWithin(ctx context.Context, bounds sortBounds, paths []string, stdin io
 // deliverSorted counts flaws only now, since a copy from another file may have made up for them.
 func (r *reading) deliverSorted(seen *object.Observation) {
 	from := seen.Origin
-	r.flaws.add(r.names[from.File], from.Line, from.BodyFlaw)
+	r.flaws.add(r.names[from.File], from.Line, from.TimeFlaw, from.BodyFlaw)
 	seen.Origin = object.Origin{}
 	r.deliver(seen)
 }

@@ -164,11 +164,10 @@ func ParseResourceVersion(text string) uint64 {
 
 var timeLayouts = []string{
 	time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02 15:04:05Z07:00", "2006-01-02 15:04:05 Z07:00", time.DateTime,
-	"1/2/2006, 3:04:05 PM", "1/2/2006 3:04:05 PM", "Jan 2, 2006 @ 15:04:05",
 }
 
 // ParseTime returns a time in UTC, or the zero time. Beside RFC 3339 it takes the forms in which
-// other YAML libraries write a time back, and those of the exports from Azure's portal and Kibana.
+// other YAML libraries write a time back.
 func ParseTime(text string) time.Time {
 	if text == "" {
 		return time.Time{}

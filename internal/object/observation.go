@@ -1,6 +1,7 @@
 package object
 
 import (
+	"math"
 	"strings"
 	"time"
 
@@ -25,6 +26,8 @@ type Observation struct {
 	Context string
 	// At is when it happened, where the source knows.
 	At time.Time
+	// Slack is how much later than At it may have been, where an export leaves the time in doubt.
+	Slack time.Duration
 	// Origin is set only while package files sorts audited requests.
 	Origin Origin
 	// WatchedFrom says that every change from then until At was seen as it came.
@@ -39,11 +42,14 @@ type Observation struct {
 	Related bool
 }
 
+// AnyTime is the Slack of a request whose time is unknown.
+const AnyTime time.Duration = math.MaxInt64
+
 // Origin is where an audited request was read, and what its export has done to it.
 type Origin struct {
 	// File numbers the files in the order in which they were read.
-	File, Line int
-	BodyFlaw   Flaw
+	File, Line         int
+	TimeFlaw, BodyFlaw Flaw
 }
 
 // Flaw says what an export has lost of an audit event, and how to get it.
