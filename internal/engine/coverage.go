@@ -50,7 +50,8 @@ func (e *Engine) coverage() report.Coverage {
 			Why:  "they left no time, and so may have come after --since; --for sees each as it comes",
 		})
 	}
-	if since := e.options.Since.Time; since.After(store.Now) && !store.Now.IsZero() {
+	coverage.Gaps = append(coverage.Gaps, e.widenedSince()...)
+	if since := e.since(); since.After(store.Now) && !store.Now.IsZero() {
 		coverage.Gaps = append(coverage.Gaps, report.Gap{
 			What: "the time from " + since.UTC().Format(time.RFC3339) + " on",
 			Why:  "the data ends at " + store.Now.UTC().Format(time.RFC3339),

@@ -111,7 +111,7 @@ func (e *Engine) Report() report.Report {
 
 func (e *Engine) world() *rules.World {
 	e.store.Flush()
-	since := e.options.Since.resolve(e.store.Now)
+	since := e.since()
 	related := graph.New(e.store)
 	if !since.IsZero() {
 		e.store.Forget(since)
@@ -137,7 +137,7 @@ func (e *Engine) judgesLoops() bool {
 // TakeWrites returns the journal's writes that it has not returned before, and how many it had to leave out.
 func (e *Engine) TakeWrites() (writes []report.Write, omitted int) {
 	e.store.Flush()
-	return e.journal.Take(e.options.Since.resolve(e.store.Now))
+	return e.journal.Take(e.since())
 }
 
 // withoutIgnored leaves out the matching findings and their side effects. An error, such as a fight, is never

@@ -1,6 +1,11 @@
 package engine
 
-import "time"
+import (
+	"time"
+
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/plain"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
+)
 
 // Since is where the time that counts begins: at a time, or so long before now. The zero value leaves nothing out.
 type Since struct {
@@ -17,4 +22,28 @@ func (s Since) resolve(now time.Time) time.Time {
 	}
 	// Times in the data have whole seconds.
 	return now.Add(-s.Ago).Truncate(time.Second)
+}
+
+// since is where the time that counts begins, so that no request is dropped for a time that is in doubt.
+func (e *Engine) since() time.Time {
+	asked := e.options.Since.resolve(e.store.Now)
+	if e.options.Since.Ago != 0 && e.store.Unsure.EndAt(e.store.Now) {
+		// The duration counts back from a time of the same export, so an unknown zone cancels out.
+		return asked
+	}
+	return e.store.Unsure.Widen(asked)
+}
+
+// widenedSince says where more than --since has counted.
+func (e *Engine) widenedSince() []report.Gap {
+	unsure := e.store.Unsure.Count
+	used := e.since()
+	isAsAsked := !used.IsZero() && used.Equal(e.options.Since.resolve(e.store.Now))
+	if e.options.Since == (Since{}) || unsure == 0 || isAsAsked {
+		return nil
+	}
+	counted := plain.Pick(used.IsZero(), "all of the data", "all from "+used.Format(time.RFC3339)+" on")
+	why := "the time of " + plain.Count(unsure, "audited write") + " is unknown or in doubt, so " + counted +
+		" counts; export times in UTC, as in 2026-01-05T10:00:00Z"
+	return []report.Gap{{What: "--since", Why: why}}
 }

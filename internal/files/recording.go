@@ -25,6 +25,7 @@ type recordedLine struct {
 	Version      int             `json:"driftcheck"`
 	Context      string          `json:"context,omitempty"`
 	At           time.Time       `json:"at,omitzero"`
+	Slack        time.Duration   `json:"slack,omitempty"`
 	WatchedFrom  time.Time       `json:"watchedFrom,omitzero"`
 	Deleted      bool            `json:"deleted,omitempty"`
 	Snapshot     bool            `json:"snapshot,omitempty"`
@@ -69,6 +70,7 @@ func (r *Recorder) Record(seen *object.Observation) {
 		Version:      recordingVersion,
 		Context:      seen.Context,
 		At:           seen.At,
+		Slack:        seen.Slack,
 		WatchedFrom:  seen.WatchedFrom,
 		Deleted:      seen.Deleted,
 		Snapshot:     seen.Snapshot,
@@ -111,6 +113,7 @@ func replay(text string) (*object.Observation, error) {
 	seen := &object.Observation{
 		Context:      line.Context,
 		At:           line.At,
+		Slack:        line.Slack,
 		WatchedFrom:  line.WatchedFrom,
 		Deleted:      line.Deleted,
 		Snapshot:     line.Snapshot,

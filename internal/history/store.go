@@ -35,6 +35,8 @@ type Store struct {
 	Late int
 	// Undated counts the changes that Forget has dropped, although they may be later than it was told.
 	Undated int
+	// Unsure has the audited requests whose time is in doubt.
+	Unsure UnsureTimes
 	// Bodiless counts audited writes that were logged without their result.
 	Bodiless int
 	// ForgottenSuspects counts the gone subjects that were dropped although their writes repeated.
@@ -74,6 +76,7 @@ func NewStore() *Store {
 func (s *Store) Add(seen *object.Observation) {
 	s.added++
 	s.Now = object.Later(s.Now, seen.At)
+	s.Unsure.add(seen)
 	s.WatchedFrom = object.Later(s.WatchedFrom, seen.WatchedFrom)
 	switch {
 	case seen.Break != nil:
