@@ -2,6 +2,7 @@ package files
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -18,9 +19,14 @@ var eventPaths = []string{
 	"objectRef.namespace", "objectRef.name", "objectRef.resourceVersion",
 	"responseStatus", "responseStatus.code", "responseStatus.reason", "responseStatus.message",
 
-	"insertId", "labels", "protoPayload.serviceName", "protoPayload.methodName", "protoPayload.resourceName",
+	"insertId", "protoPayload.serviceName", "protoPayload.methodName", "protoPayload.resourceName",
 	"protoPayload.authenticationInfo.principalEmail", "protoPayload.requestMetadata.callerSuppliedUserAgent",
 	"protoPayload.request", "protoPayload.response", "protoPayload.status.code", "protoPayload.status.message",
+}
+
+// outerColumns hold some of those paths, under names that a store may have respelt.
+var outerColumns = []string{
+	"labels", "protopayload", "protopayloadauthenticationinfo", "protopayloadrequestmetadata", "protopayloadstatus",
 }
 
 // columnPaths has the path for each column name, as columnKey writes it.
@@ -29,6 +35,9 @@ var columnPaths = func() map[string]fields.Path {
 		// AKS's tables rename these.
 		"stagereceivedtime":   fields.Of("stageTimestamp"),
 		"requestreceivedtime": fields.Of("requestReceivedTimestamp"),
+		// BigQuery renames these.
+		"protopayloadrequestjson":  fields.Of("protoPayload", "request"),
+		"protopayloadresponsejson": fields.Of("protoPayload", "response"),
 
 		"labelscommandgkeiodryrun": fields.Of("labels", "command.gke.io/dryRun"),
 	}
@@ -39,9 +48,10 @@ var columnPaths = func() map[string]fields.Path {
 }()
 
 // columnKey evens out how stores spell a column: objectRef.name, object_ref_name, StageReceivedTime [UTC].
+// BigQuery has protopayload_auditlog for protoPayload.
 func columnKey(name string) string {
 	name, _, _ = strings.Cut(name, " [")
-	return strings.Map(keyRune, name)
+	return strings.Replace(strings.Map(keyRune, name), "payloadauditlog", "payload", 1)
 }
 
 func keyRune(r rune) rune {
@@ -58,20 +68,29 @@ func requestOfColumns(columns []value.Member) (r request, found bool) {
 	if !found {
 		return request{}, false
 	}
-	event := "{}"
-	for _, column := range columns {
-		key, hasPrefix := strings.CutPrefix(columnKey(column.Name), prefix)
-		path := columnPaths[key]
-		if hasPrefix && path != nil {
-			event = withCell(event, path, column)
-		}
-	}
+	event := withColumns("{}", columns, prefix, "")
 	members := value.Members(event)
 	if value.Find(members, "protoPayload") != "" {
 		return googleRequest(members), true
 	}
 	r = plainRequest(members)
 	return r, r.resource != "" || value.Find(members, "requestURI") != ""
+}
+
+// withColumns adds the parts of an event that are among some columns. For those inside another, outer has its key.
+func withColumns(event string, columns []value.Member, prefix, outer string) string {
+	for _, column := range columns {
+		key, hasPrefix := strings.CutPrefix(columnKey(outer+column.Name), prefix)
+		path := columnPaths[key]
+		switch {
+		case !hasPrefix:
+		case slices.Contains(outerColumns, key):
+			event = withColumns(event, value.Members(cellValue(column.JSON)), "", key)
+		case path != nil:
+			event = withCell(event, path, column)
+		}
+	}
+	return event
 }
 
 func withCell(event string, path fields.Path, column value.Member) string {
@@ -88,11 +107,10 @@ func withCell(event string, path fields.Path, column value.Member) string {
 // columnPrefix finds the column that every event has.
 func columnPrefix(columns []value.Member) (prefix string, found bool) {
 	for _, column := range columns {
-		mayBeVerb := strings.HasSuffix(column.Name, "erb") || strings.HasSuffix(column.Name, "ethodName")
-		if !mayBeVerb {
+		if !mayBeVerb.MatchString(column.Name) {
 			continue
 		}
-		for _, name := range []string{"verb", "protopayloadmethodname"} {
+		for _, name := range []string{"verb", "protopayloadmethodname", "protopayload"} {
 			if prefix, found := strings.CutSuffix(columnKey(column.Name), name); found {
 				return prefix, true
 			}
@@ -100,6 +118,9 @@ func columnPrefix(columns []value.Member) (prefix string, found bool) {
 	}
 	return "", false
 }
+
+// mayBeVerb spares most columns the work of columnKey.
+var mayBeVerb = regexp.MustCompile(`erb$|ethod_?[nN]ame$|^proto_?[pP]ayload(?:_auditlog)?$`)
 
 // cellValue returns a cell as JSON, or "" if it is empty. Elastic puts each value in a list, and a dash for none.
 func cellValue(cell string) string {

@@ -2,6 +2,7 @@ package files
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/value"
@@ -15,7 +16,10 @@ var errCutEvent = errors.New("an audit event that is cut off, as a log store cut
 // mentionsAudit reports whether a text has the marks of an audit event, however it is quoted.
 func mentionsAudit(text string) bool {
 	has := func(word string) bool { return strings.Contains(text, word) }
-	return has("auditID") && has("requestURI") || has("AuditId") && has("RequestUri") || has("protoPayload") && has("io.k8s.")
+	isPlain := has("auditID") && has("requestURI")
+	isAKS := has("AuditId") && has("RequestUri")
+	isGoogle := has("io.k8s.") && slices.ContainsFunc([]string{"protoPayload", "methodName", "method_name"}, has)
+	return isPlain || isAKS || isGoogle
 }
 
 // eventSearch finds the audit events in a record. Log stores nest them, keep them as strings or
