@@ -14,7 +14,7 @@ import (
 // eventPaths are the parts of an event that are read, in its plain form and in Google's.
 var eventPaths = []string{
 	"auditID", "stage", "verb", "requestURI", "userAgent", "stageTimestamp", "requestReceivedTimestamp", "timestamp",
-	"user", "user.username", "impersonatedUser", "impersonatedUser.username", "requestObject", "responseObject",
+	"annotations", "user", "user.username", "impersonatedUser", "impersonatedUser.username", "requestObject", "responseObject",
 	"objectRef", "objectRef.apiGroup", "objectRef.apiVersion", "objectRef.resource", "objectRef.subresource",
 	"objectRef.namespace", "objectRef.name", "objectRef.resourceVersion",
 	"responseStatus", "responseStatus.code", "responseStatus.reason", "responseStatus.message",
@@ -69,12 +69,21 @@ func requestOfColumns(columns []value.Member) (r request, found bool) {
 		return request{}, false
 	}
 	event := withColumns("{}", columns, prefix, "")
-	members := value.Members(event)
-	if value.Find(members, "protoPayload") != "" {
-		return googleRequest(members), true
+	isGoogle := value.Field(event, "protoPayload") != ""
+	read, sent, answered := plainRequest, "requestObject", "responseObject"
+	if isGoogle {
+		read, sent, answered = googleRequest, "protoPayload.request", "protoPayload.response"
 	}
-	r = plainRequest(members)
-	return r, r.resource != "" || value.Find(members, "requestURI") != ""
+	event, sentIsSound := withSpreadBody(event, columns, sent)
+	event, answerIsSound := withSpreadBody(event, columns, answered)
+	r = read(value.Members(event))
+	r.lostRequest = r.lostRequest || !sentIsSound
+	// An export of chosen columns has only part of the object.
+	isPartial := r.response != "" && value.Field(r.response, "kind") == ""
+	if !answerIsSound || isPartial {
+		r.bodyFlaw = flawSpreadBody
+	}
+	return r, isGoogle || r.resource != "" || value.Field(event, "requestURI") != ""
 }
 
 // withColumns adds the parts of an event that are among some columns. For those inside another, outer has its key.

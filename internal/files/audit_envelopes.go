@@ -52,7 +52,7 @@ func (s *eventSearch) among(members []value.Member, depth int) {
 	s.around = append(s.around, members)
 	defer func() { s.around = s.around[:len(s.around)-1] }()
 	switch {
-	case isEvent:
+	case isEvent && !hasSpreadBody(members):
 		s.add(plainRequest(members))
 	case hasMap("protoPayload"):
 		s.add(googleRequest(members))

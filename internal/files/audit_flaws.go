@@ -27,7 +27,8 @@ const (
 
 	flawCutBody     object.Flaw = "a response body that is cut off, as a spreadsheet or a log store cuts long cells" + exportWhole
 	flawMangledBody object.Flaw = "a response body that is not JSON throughout" + exportDeep
-	flawLostRequest object.Flaw = "a refused request whose body is no longer whole JSON" + exportWhole
+	flawSpreadBody  object.Flaw = "a response body that is spread over columns, from which it cannot be rebuilt" + exportWhole
+	flawLostRequest object.Flaw = "a refused request whose body is cut off or spread over columns" + exportWhole
 	flawLargeBody   object.Flaw = "a response body that the log left out as too large; " +
 		"watch the object instead: kubectl driftcheck flapping TYPE/NAME --for 10m"
 )
