@@ -99,7 +99,11 @@ func TestAnswerOfALogStoreMayHaveAnyLength(t *testing.T) {
 		"Elastic":  {`{"took":1,"hits":{"total":{},"hits":%s}}`, `{"_source":` + padded + `}`},
 		"Insights": {`{"results":%s,"status":"Complete"}`, `[{"field":"@message","value":` + value.Quote(padded) + `}]`},
 	} {
-		text := fmt.Sprintf(form.around, value.List(slices.Repeat([]string{form.record}, count)))
+		records := make([]string, count)
+		for i := range records {
+			records[i] = strings.Replace(form.record, `"id`, fmt.Sprint(`"id`, i), 1)
+		}
+		text := fmt.Sprintf(form.around, value.List(records))
 		if got := len(writesIn(t, text)); got != count {
 			t.Errorf("%s: %d of %d writes", name, got, count)
 		}

@@ -27,7 +27,7 @@ type reading struct {
 	deliver  func(*object.Observation)
 	problems []Problem
 	inputs   []pathTally
-	order    ordering
+	order    *ordering
 	// sorts is false while the input is one dump, stream or recording. That is in order, and need not wait.
 	sorts      bool
 	sortFailed error

@@ -13,10 +13,11 @@ import (
 // Audited requests go by time, since those that store nothing have no resourceVersion of their own. Versions go by resourceVersion.
 type ordering struct {
 	requests, versions *sorter
+	ids                idWatch
 }
 
-func newOrdering(bounds sortBounds) ordering {
-	return ordering{
+func newOrdering(bounds sortBounds) *ordering {
+	return &ordering{
 		requests: &sorter{compare: compareRequests, sortBounds: bounds},
 		versions: &sorter{compare: compareVersions, sortBounds: bounds},
 	}
@@ -32,16 +33,53 @@ func requestOf(seen *object.Observation) *object.Write {
 	return seen.Write
 }
 
-func (o ordering) add(seen *object.Observation) error {
-	if requestOf(seen) != nil {
-		return o.requests.add(seen)
+func (o *ordering) add(seen *object.Observation) error {
+	request := requestOf(seen)
+	if request == nil {
+		return o.versions.add(seen)
 	}
-	return o.versions.add(seen)
+	if request.ID != "" {
+		o.ids.add(request.ID)
+	}
+	return o.requests.add(seen)
+}
+
+// distinctRequests returns the requests by time, each once.
+func (o *ordering) distinctRequests() (cursor, error) {
+	if o.ids.mayRepeat() {
+		// Copies may differ in their time, so only a sort by id brings them together.
+		if err := o.resort(o.requests.sorted(), compareIDs); err != nil {
+			return nil, err
+		}
+		if err := o.resort(mergeByID(o.requests.sorted()), compareRequests); err != nil {
+			return nil, err
+		}
+	}
+	return o.requests.sorted(), nil
+}
+
+// resort replaces the sorter of the requests, which from reads, by one with another order.
+func (o *ordering) resort(from cursor, compare func(a, b *object.Observation) int) error {
+	defer o.requests.close()
+	o.requests = &sorter{compare: compare, sortBounds: o.requests.sortBounds}
+	for {
+		seen, err := from()
+		if seen == nil {
+			return err
+		}
+		if err := o.requests.add(seen); err != nil {
+			return err
+		}
+	}
 }
 
 // drain merges the two by resourceVersion, so that a watch stream and the audit log of the same time arrive side by side.
-func (o ordering) drain(deliver func(*object.Observation)) error {
-	both := merge(compareVersions, []cursor{o.requests.sorted(), o.versions.sorted()})
+func (o *ordering) drain(deliver func(*object.Observation)) error {
+	requests, err := o.distinctRequests()
+	if err != nil {
+		return err
+	}
+	both := merge(compareVersions, []cursor{requests, o.versions.sorted()})
 	for {
 		seen, err := both()
 		if seen == nil {
@@ -51,7 +89,7 @@ func (o ordering) drain(deliver func(*object.Observation)) error {
 	}
 }
 
-func (o ordering) close() {
+func (o *ordering) close() {
 	o.requests.close()
 	o.versions.close()
 }
