@@ -64,3 +64,32 @@ func TestRequestsThatOnlyShareAnIDStayApart(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestOverlappingExportsWithoutIDsCountEachWriteOnce(t *testing.T) {
+	// export has a write at each of some seconds. Its columns are those of AKS's table, without the id and the response.
+	export := func(seconds ...string) string {
+		chosen := func(row []string) []string { return slices.Concat(row[:1], row[2:len(row)-1]) }
+		rows := [][]string{chosen(aksColumns)}
+		for _, second := range seconds {
+			rows = append(rows, chosen(aksRow(aksColumns[0], "2026-01-05T10:00:"+second+"Z")))
+		}
+		return csvOf(',', rows...)
+	}
+	for name, c := range map[string]struct {
+		texts []string
+		want  int
+	}{
+		"overlap":              {[]string{export("01", "02", "03"), export("02", "03", "04")}, 4},
+		"repeats in one":       {[]string{export("01", "01", "01")}, 3},
+		"repeats and overlap":  {[]string{export("01", "01", "01"), export("01", "01")}, 3},
+		"one is rounded":       {[]string{export("01", "01"), export("01.250001", "01.750001")}, 2},
+		"apart within seconds": {[]string{export("01.250"), export("01.751")}, 2},
+		"joined into one file": {[]string{export("01.250001", "01.250001")}, 1},
+		"one has ids":          {[]string{export("00"), plainEvent}, 1},
+		"another user":         {[]string{export("01"), strings.Replace(export("01"), `""ci""`, `""cd""`, 1)}, 2},
+	} {
+		if got := len(observedIn(t, defaultSortBounds, c.texts...)); got != c.want {
+			t.Errorf("%s: %d writes, want %d", name, got, c.want)
+		}
+	}
+}

@@ -14,6 +14,7 @@ import (
 type ordering struct {
 	requests, versions *sorter
 	ids                idWatch
+	someLackID         bool
 }
 
 func newOrdering(bounds sortBounds) *ordering {
@@ -35,10 +36,12 @@ func requestOf(seen *object.Observation) *object.Write {
 
 func (o *ordering) add(seen *object.Observation) error {
 	request := requestOf(seen)
-	if request == nil {
+	switch {
+	case request == nil:
 		return o.versions.add(seen)
-	}
-	if request.ID != "" {
+	case request.ID == "":
+		o.someLackID = true
+	default:
 		o.ids.add(request.ID)
 	}
 	return o.requests.add(seen)
@@ -54,6 +57,9 @@ func (o *ordering) distinctRequests() (cursor, error) {
 		if err := o.resort(mergeByID(o.requests.sorted()), compareRequests); err != nil {
 			return nil, err
 		}
+	}
+	if o.someLackID {
+		return mergeByTime(o.requests.sorted()), nil
 	}
 	return o.requests.sorted(), nil
 }
