@@ -30,14 +30,16 @@ type eventSearch struct {
 	cut int
 	// around has the members of each record around the place of the search, the outermost first.
 	around [][]value.Member
-	// list is what the list around the document says.
-	list envelope
+	// list is what the list around the document says, or nil.
+	list *envelope
 }
 
 // add reads the records around an event only now, since most documents have no event in them.
 func (s *eventSearch) add(r request) {
-	r.record = s.list
-	r.record.at = "" // that of a list is the time of the export
+	if s.list != nil {
+		r.record = *s.list
+		r.record.at = "" // that of a list is the time of the export
+	}
 	for _, members := range s.around {
 		r.record = r.record.with(members)
 	}

@@ -18,8 +18,8 @@ type document struct {
 	// at is the document's place within its chunk.
 	at     fields.Path
 	inList bool
-	// record is what the list around the document says of it.
-	record envelope
+	// record is what the list around the document says of it, or nil.
+	record *envelope
 }
 
 // decoder turns documents into the items of one kind of input. It runs on all cores.
@@ -72,7 +72,7 @@ func expand(doc document, list listType, visit func(document)) {
 	items, isList := doc.itemsMember()
 	switch {
 	case isList:
-		ownType := listType{apiVersion: doc.text("apiVersion"), kind: doc.text("kind"), record: list.record.with(doc.members)}
+		ownType := listType{apiVersion: doc.text("apiVersion"), kind: doc.text("kind"), record: list.recordWith(doc.members)}
 		expandItems(items.JSON, doc.origin, doc.at.Child(items.Name), ownType, visit)
 	case len(doc.members) > 0:
 		visit(doc.typedBy(list))

@@ -80,7 +80,7 @@ func (s *splitter) jsonMembers() error {
 		next, _ := s.nextByte(0)
 		if next == '[' && slices.Contains(listMembers, key) {
 			streamed = true
-			list.record = list.record.with(members)
+			list.record = list.recordWith(members)
 			return s.jsonItems(list, key == "items")
 		}
 		item, err := s.jsonValue()

@@ -2,10 +2,13 @@ package files
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"regexp"
 	"strings"
+
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/value"
 )
 
 // chunk is the text of one document, or of one item of a long list, not yet parsed.
@@ -29,7 +32,13 @@ func (c chunk) size() int {
 // listType is what a list says of its items.
 type listType struct {
 	apiVersion, kind string
-	record           envelope
+	// record is nil outside a list. A pointer keeps chunks small.
+	record *envelope
+}
+
+// recordWith adds what the members of a list say to what the lists around it have said.
+func (l listType) recordWith(members []value.Member) *envelope {
+	return new(cmp.Or(l.record, &envelope{}).with(members))
 }
 
 // splitter cuts text into documents. It is what lets JSON, YAML and the things that a terminal
