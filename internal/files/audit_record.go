@@ -28,6 +28,9 @@ var (
 // with adds what the members of a record say. An inner record knows better than an outer one.
 func (e envelope) with(members []value.Member) envelope {
 	for _, member := range members {
+		if isOfEvent(member.Name) {
+			continue
+		}
 		if showsAKS(member) {
 			e.platform = object.AKS
 		}
@@ -55,6 +58,16 @@ func (e envelope) with(members []value.Member) envelope {
 		}
 	}
 	return e
+}
+
+// isOfEvent spares a plain log the work of columnKey. A store may put its members beside those of the event.
+func isOfEvent(name string) bool {
+	switch name {
+	case "kind", "apiVersion", "level", "auditID", "stage", "requestURI", "verb", "user", "sourceIPs", "userAgent", "objectRef",
+		"responseStatus", "requestObject", "responseObject", "requestReceivedTimestamp", "stageTimestamp", "annotations":
+		return true
+	}
+	return false
 }
 
 // showsAKS goes by the names of AKS's log categories and tables, and by a spelling that only those tables have.
