@@ -63,9 +63,8 @@ func (r request) observation() *object.Observation {
 		write.BodyLost = true
 		seen.Origin.BodyFlaw = r.bodyFlaw
 	}
-	stored, err := object.Parse(strings.Clone(r.response))
-	if err == nil && stored.Name != "" {
-		r.addResponse(seen, stored)
+	if r.response != "" {
+		r.addResponse(seen)
 	}
 	isEventWithoutBody := r.resource == "events" && seen.Object == nil
 	// A create without a name still shows that its client got through.
@@ -126,7 +125,11 @@ func (r request) write() *object.Write {
 }
 
 // addResponse adds what the server stored.
-func (r request) addResponse(seen *object.Observation, stored *object.Object) {
+func (r request) addResponse(seen *object.Observation) {
+	stored, err := object.Parse(strings.Clone(r.response))
+	if err != nil || stored.Name == "" {
+		return
+	}
 	write := seen.Write
 	write.Stored = stored.ResourceVersion
 	if r.subresource == "scale" {

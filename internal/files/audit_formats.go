@@ -14,13 +14,18 @@ import (
 
 func plainRequest(members []value.Member) request {
 	get := func(name string) gjson.Result { return gjson.Parse(value.Find(members, name)) }
-	ref := get("objectRef")
+	verb := get("verb").Str
+	if !object.IsWrite(verb, "") {
+		// Most of a log is reads, of which nothing is kept.
+		return request{resource: get("objectRef").Get("resource").Str}
+	}
 	_, rawQuery, _ := strings.Cut(get("requestURI").Str, "?")
 	query, _ := url.ParseQuery(rawQuery) // what can be parsed is kept
 
 	stage := get("stage").Str
 	complete := stage == "ResponseComplete" || stage == ""
-	code := int(get("responseStatus").Get("code").Int())
+	status := get("responseStatus")
+	code := int(status.Get("code").Int())
 	switch {
 	case !complete:
 		code = 0
@@ -29,40 +34,53 @@ func plainRequest(members []value.Member) request {
 	}
 
 	response, bodyFlaw := responseIn(value.Find(members, "responseObject"))
-	if response == "" && value.Field(value.Find(members, "annotations"), "audit.k8s.io/truncated") != "" {
+	if response == "" && strings.Contains(value.Find(members, "annotations"), `"audit.k8s.io/truncated":"true"`) {
 		bodyFlaw = flawLargeBody
 	}
 
-	return request{
-		id:              get("auditID").Str,
-		verb:            get("verb").Str,
-		user:            cmp.Or(get("impersonatedUser").Get("username").Str, get("user").Get("username").Str),
-		userAgent:       get("userAgent").Str,
-		times:           []string{get("stageTimestamp").String(), get("requestReceivedTimestamp").String(), get("timestamp").String()},
-		group:           ref.Get("apiGroup").Str,
-		version:         ref.Get("apiVersion").Str,
-		resource:        ref.Get("resource").Str,
-		subresource:     ref.Get("subresource").Str,
-		namespace:       ref.Get("namespace").Str,
-		name:            ref.Get("name").Str,
-		resourceVersion: ref.Get("resourceVersion").String(),
-		query:           query,
-		platform:        platformOf(members),
-		body:            get("requestObject").Raw,
-		response:        response,
-		bodyFlaw:        bodyFlaw,
-		lostRequest:     wasMap(get("requestObject").Raw),
-		unreadable:      isUnreadable(members),
-		code:            code,
-		status:          get("responseStatus").Raw,
+	r := request{
+		id:          get("auditID").Str,
+		verb:        verb,
+		user:        cmp.Or(get("impersonatedUser").Get("username").Str, get("user").Get("username").Str),
+		userAgent:   get("userAgent").Str,
+		times:       []string{get("stageTimestamp").String(), get("requestReceivedTimestamp").String(), get("timestamp").String()},
+		query:       query,
+		platform:    platformOf(members),
+		body:        get("requestObject").Raw,
+		response:    response,
+		bodyFlaw:    bodyFlaw,
+		lostRequest: wasMap(get("requestObject").Raw),
+		unreadable:  isUnreadable(members),
+		code:        code,
+		status:      status.Raw,
 	}
+	get("objectRef").ForEach(r.readTarget)
+	return r
+}
+
+// readTarget takes one member of an objectRef.
+func (r *request) readTarget(name, item gjson.Result) (goOn bool) {
+	switch name.Str {
+	case "apiGroup":
+		r.group = item.Str
+	case "apiVersion":
+		r.version = item.Str
+	case "resource":
+		r.resource = item.Str
+	case "subresource":
+		r.subresource = item.Str
+	case "namespace":
+		r.namespace = item.Str
+	case "name":
+		r.name = item.Str
+	case "resourceVersion":
+		r.resourceVersion = item.String()
+	}
+	return true
 }
 
 // isUnreadable reports a write that an export has left without its target, or whose maps it has turned into text.
 func isUnreadable(members []value.Member) bool {
-	if !object.IsWrite(value.Text(value.Find(members, "verb")), "") {
-		return false
-	}
 	target := value.Find(members, "objectRef")
 	if target == "" {
 		return strings.HasPrefix(value.Find(members, "requestURI"), `"/api`)
