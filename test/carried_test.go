@@ -12,7 +12,8 @@ import (
 
 const parcels = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: parcels.carried.example.com},
 spec: {group: carried.example.com, scope: Namespaced, names: {kind: Parcel, plural: parcels}, versions: [{name: v1, served: true,
-storage: true, schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, x-kubernetes-preserve-unknown-fields: true}}}}}]}}`
+storage: true, schema: {openAPIV3Schema: {type: object,
+properties: {spec: {type: object, x-kubernetes-preserve-unknown-fields: true}}}}}]}}`
 
 func TestDiffHidesASecretInsideAnotherObject(t *testing.T) {
 	t.Parallel()
@@ -27,7 +28,8 @@ func TestDiffHidesASecretInsideAnotherObject(t *testing.T) {
 	kubectl("", "wait", "--for=condition=Established", "crd/parcels.carried.example.com")
 	encode := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
 	manifests := func(password string) string {
-		secret := fmt.Sprintf(`{"apiVersion":"v1","kind":"Secret","data":{"a":%q},"stringData":{"pin":%s}}`, encode(password), password[12:])
+		secret := fmt.Sprintf(`{"apiVersion":"v1","kind":"Secret","data":{"a":%q},"stringData":{"pin":%s}}`,
+			encode(password), password[12:])
 		asYAML := "kind: Secret\nstringData:\n  a: " + password + "\n"
 		return asJSON(parse(`{apiVersion: carried.example.com/v1, kind: Parcel, metadata: {name: p}, spec: {manifest: %s}}`, secret)) +
 			asJSON(parse(`{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {json: %q, yaml: %q}}`, secret, asYAML))

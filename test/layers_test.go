@@ -42,7 +42,8 @@ var onlyFor = map[string][]string{
 }
 
 func TestImportsGoOneWay(t *testing.T) {
-	list := exec.Command("go", "list", "-C", "..", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./cmd/...", "./internal/...", "./pkg/...")
+	list := exec.Command("go", "list", "-C", "..", "-f", `{{.ImportPath}} {{join .Imports " "}}`,
+		"./cmd/...", "./internal/...", "./pkg/...")
 	listing, err := list.Output()
 	if err != nil {
 		t.Fatal(err)

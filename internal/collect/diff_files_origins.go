@@ -86,7 +86,8 @@ func contradiction(key object.Key, older, newer sighting) string {
 		fell := ordered && newer.generation > 0 && newer.generation < older.generation
 		return plain.Pick(fell, "has a lower generation at a higher resourceVersion", "")
 	}
-	isPermanent := key.Group == "" && key.Kind == "Namespace" && slices.Contains([]string{"default", "kube-system", "kube-public"}, key.Name)
+	isNamespace := key.Group == "" && key.Kind == "Namespace"
+	isPermanent := isNamespace && slices.Contains([]string{"default", "kube-system", "kube-public"}, key.Name)
 	bothHaveCA := older.authority != 0 && newer.authority != 0
 	switch {
 	case isPermanent:

@@ -97,7 +97,8 @@ func TestARecordingForgetsTheTiesOfWhatIsGone(t *testing.T) {
 		}
 	}
 	children := b.node(subject.Object.Ref()).children
-	for what, kept := range map[string]int{"nodes": len(b.nodes), "names": len(b.byName), "namings": len(b.named), "children": len(children)} {
+	sizes := map[string]int{"nodes": len(b.nodes), "names": len(b.byName), "namings": len(b.named), "children": len(children)}
+	for what, kept := range sizes {
 		if kept > 2*b.mostGone {
 			t.Errorf("%d %s are kept, want at most %d", kept, what, 2*b.mostGone)
 		}

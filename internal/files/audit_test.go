@@ -57,26 +57,32 @@ var (
 		"AKS table": `[{"AuditId":"id","Stage":"ResponseComplete","Verb":"patch","RequestUri":"/?fieldManager=tuner",` +
 			`"User":"{\"username\":\"ci\"}","ObjectRef":{"resource":"configmaps","name":"c7","apiVersion":"v1"},` +
 			`"ResponseObject":` + value.Quote(objectJSON(7)) + `,"StageReceivedTime":"2026-01-05T10:00:00Z"}]`,
-		"Splunk with extracted fields": `{"result":{"auditID":"id","verb":"patch","objectRef.name":"c7","_raw":` + value.Quote(plainEvent) + `}}`,
-		"container log":                `{"log":` + value.Quote("2026-01-05T10:00:00Z stdout F "+plainEvent) + `}`,
-		"Fluent Bit file":              `kube.audit: [1767607200.0, ` + plainEvent + "]\n",
-		"keys in order":                `2026-01-05T10:00:00Z {"apiVersion":"audit.k8s.io/v1",` + listedEvent[1:],
-		"list of strings":              `["x",` + value.Quote(plainEvent) + `]`,
-		"Insights rows":                `[[{"field":"@timestamp","value":"1"},{"field":"@message","value":` + value.Quote(plainEvent) + `}]]`,
+		"Splunk with extracted fields": `{"result":{"auditID":"id","verb":"patch","objectRef.name":"c7","_raw":` +
+			value.Quote(plainEvent) + `}}`,
+		"container log":   `{"log":` + value.Quote("2026-01-05T10:00:00Z stdout F "+plainEvent) + `}`,
+		"Fluent Bit file": `kube.audit: [1767607200.0, ` + plainEvent + "]\n",
+		"keys in order":   `2026-01-05T10:00:00Z {"apiVersion":"audit.k8s.io/v1",` + listedEvent[1:],
+		"list of strings": `["x",` + value.Quote(plainEvent) + `]`,
+		"Insights rows": `[[{"field":"@timestamp","value":"1"},{"field":"@message","value":` +
+			value.Quote(plainEvent) + `}]]`,
 		"Azure query": `{"tables":[{"columns":` + value.List(lists.Map(aksColumns, named)) +
 			`,"rows":[` + value.List(lists.Map(aksCells, value.Quote)) + `]}]}`,
-		"CSV":                 csvOf(',', []string{"@timestamp", "@message"}, []string{"2026-01-05 10:00:00.000", plainEvent}),
-		"CSV of one column":   csvOf(',', []string{"_raw"}, []string{plainEvent}),
-		"CSV without header":  csvOf(',', []string{"1", plainEvent}),
-		"CSV from Excel":      "\ufeffsep=;\r\n" + csvOf(';', []string{"Time", "Line"}, []string{"1", string(pretty.Pretty([]byte(plainEvent)))}),
+		"CSV":                csvOf(',', []string{"@timestamp", "@message"}, []string{"2026-01-05 10:00:00.000", plainEvent}),
+		"CSV of one column":  csvOf(',', []string{"_raw"}, []string{plainEvent}),
+		"CSV without header": csvOf(',', []string{"1", plainEvent}),
+		"CSV from Excel": "\ufeffsep=;\r\n" +
+			csvOf(';', []string{"Time", "Line"}, []string{"1", string(pretty.Pretty([]byte(plainEvent)))}),
 		"CSV of AKS's table":  csvOf(',', aksColumns, aksCells),
 		"CSV from PowerShell": "#TYPE System.Management.Automation.PSCustomObject\r\n" + csvOf(',', aksColumns, aksCells),
-		"CSV with a title":    "Audit export,prod\r\nSaved: today\r\n\r\n" + csvOf(',', []string{"Time", "Line"}, []string{"1", plainEvent}),
-		"TSV in UTF-16":       utf16(csvOf('\t', aksColumns, aksCells), unicode.LittleEndian),
+		"CSV with a title": "Audit export,prod\r\nSaved: today\r\n\r\n" +
+			csvOf(',', []string{"Time", "Line"}, []string{"1", plainEvent}),
+		"TSV in UTF-16": utf16(csvOf('\t', aksColumns, aksCells), unicode.LittleEndian),
 		"CSV of fields": csvOf(',',
 			[]string{"@timestamp", "audit.auditID", "audit.verb", "audit.requestURI", "audit.user.username", "audit.objectRef.resource",
-				"audit.objectRef.name", "audit.objectRef.subresource", "audit.stageTimestamp", "audit.responseStatus.code", "audit.responseObject"},
-			[]string{"x", "id", "patch", "/?fieldManager=tuner", "ci", "configmaps", "c7", "-", "Jan 5, 2026 @ 10:00:00.000", "200", objectJSON(7)}),
+				"audit.objectRef.name", "audit.objectRef.subresource", "audit.stageTimestamp",
+				"audit.responseStatus.code", "audit.responseObject"},
+			[]string{"x", "id", "patch", "/?fieldManager=tuner", "ci", "configmaps", "c7", "-",
+				"Jan 5, 2026 @ 10:00:00.000", "200", objectJSON(7)}),
 		"AKS records": `{"records":[{"category":"kube-audit","properties":{"log":` + value.Quote(plainEvent+"\n") + `}}]}`,
 	}
 )

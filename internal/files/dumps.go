@@ -44,7 +44,13 @@ func Read(ctx context.Context, paths []string, stdin io.Reader, deliver func(*ob
 
 func readWithin(ctx context.Context, bounds sortBounds, paths []string, stdin io.Reader, deliver func(*object.Observation)) []Problem {
 	found, problems := sources(paths, linkedFolders, stdin)
-	r := reading{deliver: deliver, problems: problems, inputs: make([]pathTally, len(paths)), order: newOrdering(bounds), flaws: flawTally{}}
+	r := reading{
+		deliver:  deliver,
+		problems: problems,
+		inputs:   make([]pathTally, len(paths)),
+		order:    newOrdering(bounds),
+		flaws:    flawTally{},
+	}
 	defer r.order.close()
 	found = r.withoutHidden(found)
 	r.sorts = len(found) > 1

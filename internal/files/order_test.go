@@ -113,7 +113,8 @@ func TestTemporaryFilesAreNamelessAndEncrypted(t *testing.T) {
 func TestWithoutTemporaryFilesALongLogFails(t *testing.T) {
 	lines, _ := fightLog(60)
 	t.Setenv("TMPDIR", filepath.Join(t.TempDir(), "absent"))
-	problems := readWithin(t.Context(), tinyBounds, []string{Stdin}, strings.NewReader(strings.Join(lines, "\n")), func(*object.Observation) {})
+	log := strings.NewReader(strings.Join(lines, "\n"))
+	problems := readWithin(t.Context(), tinyBounds, []string{Stdin}, log, func(*object.Observation) {})
 	if len(problems) != 1 || !problems[0].Fatal || !strings.Contains(problems[0].Cause.Error(), "TMPDIR") {
 		t.Error(problems)
 	}

@@ -93,7 +93,8 @@ func headOf(content *bufio.Reader) []byte {
 }
 
 var decompressors = map[string]func(io.Reader) (io.ReadCloser, error){
-	"application/gzip":    func(packed io.Reader) (io.ReadCloser, error) { return gzip.NewReader(packed) },
+	"application/gzip": func(packed io.Reader) (io.ReadCloser, error) { return gzip.NewReader(packed) },
+	//nolint:unparam // the map sets the signature
 	"application/x-bzip2": func(packed io.Reader) (io.ReadCloser, error) { return io.NopCloser(bzip2.NewReader(packed)), nil },
 	"application/zstd": func(packed io.Reader) (io.ReadCloser, error) {
 		decoder, err := zstd.NewReader(packed, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))

@@ -13,7 +13,8 @@ import (
 func warningAbout(t *testing.T, name, reason string, count int) *object.Observation {
 	ref := widget(name)
 	o, err := object.Parse(fmt.Sprintf(`{"apiVersion":"v1","kind":"Event","metadata":{"name":"e"},"reason":%q,"count":%d,`+
-		`"involvedObject":{"apiVersion":%q,"kind":%q,"namespace":%q,"name":%q}}`, reason, count, ref.APIVersion, ref.Kind, ref.Namespace, name))
+		`"involvedObject":{"apiVersion":%q,"kind":%q,"namespace":%q,"name":%q}}`,
+		reason, count, ref.APIVersion, ref.Kind, ref.Namespace, name))
 	if err != nil {
 		t.Fatal(err)
 	}

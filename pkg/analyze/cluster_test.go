@@ -192,7 +192,9 @@ func smallDeployment() *appsv1.Deployment {
 
 func largeDeployment() *appsv1.Deployment {
 	d := smallDeployment()
-	d.OwnerReferences = []metav1.OwnerReference{{APIVersion: "shop.example/v1", Kind: "Shop", Name: "main", UID: "1", Controller: new(true)}}
+	d.OwnerReferences = []metav1.OwnerReference{
+		{APIVersion: "shop.example/v1", Kind: "Shop", Name: "main", UID: "1", Controller: new(true)},
+	}
 	pod := &d.Spec.Template.Spec
 	pod.Containers = []corev1.Container{fullContainer("app", 8080), fullContainer("proxy", 8443)}
 	settings := &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: "settings"}}

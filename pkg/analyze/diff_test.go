@@ -81,7 +81,8 @@ func TestDiffArguments(t *testing.T) {
 }
 
 func TestDefaultOfAListKeyWithoutASchema(t *testing.T) {
-	live := parse(t, `{apiVersion: example.com/v1, kind: Shop, spec: {ports: [{port: 1, transport: quic}]}, metadata: {name: s, managedFields: [
+	live := parse(t, `{apiVersion: example.com/v1, kind: Shop, spec: {ports: [{port: 1, transport: quic}]},
+metadata: {name: s, managedFields: [
   {manager: shop-operator, operation: Apply, apiVersion: example.com/v1, fieldsType: FieldsV1,
    fieldsV1: {"f:spec": {"f:ports": {'k:{"port":1,"transport":"quic"}': {".": {}, "f:port": {}}}}}}]}}`)
 	for port, want := range map[string]bool{"1": false, "2": true} {

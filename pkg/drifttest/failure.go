@@ -47,7 +47,8 @@ func (f *failure) describe(hidden *secrets, all []*exchange) string {
 	}
 	groups := lists.GroupBy(f.offences, (*exchange).summary)
 	for _, group := range lists.Head(groups, mostGroups) {
-		title := fmt.Sprintf("%s (%s in the last %s)", plain.Text(group[0].summary()), plain.Count(len(group), "time"), countPasses(f.passes))
+		times := plain.Count(len(group), "time")
+		title := fmt.Sprintf("%s (%s in the last %s)", plain.Text(group[0].summary()), times, countPasses(f.passes))
 		paragraphs = append(paragraphs, paragraph(title, details(group, hidden)))
 	}
 	if more := len(groups) - mostGroups; more > 0 {
