@@ -3,9 +3,8 @@
 package object
 
 import (
-	"errors"
+	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -63,28 +62,11 @@ func (e Entry) SameAs(other Entry) bool {
 		(e.Applies() || e.APIVersion == other.APIVersion)
 }
 
-// Parse reads an object from valid, compact JSON.
-func Parse(text string) (*Object, error) {
-	o := &Object{JSON: text}
-	for _, member := range value.Members(text) {
-		switch member.Name {
-		case "apiVersion":
-			o.APIVersion = gjson.Parse(member.JSON).Str
-		case "kind":
-			o.Kind = gjson.Parse(member.JSON).Str
-		case "metadata":
-			gjson.Parse(member.JSON).ForEach(o.readMetadata)
-		default:
-			o.Sections = append(o.Sections, member)
-		}
-	}
-	switch {
-	case o.Kind == "":
-		return nil, errors.New("not a Kubernetes object: it has no kind")
-	case o.APIVersion == "":
-		return nil, errors.New("not a Kubernetes object: it has no apiVersion")
-	}
-	return o, nil
+// Named returns an object that has nothing but its type and name.
+func Named(ref report.ObjectRef) *Object {
+	text := fmt.Sprintf(`{"apiVersion":%s,"kind":%s,"metadata":{"namespace":%s,"name":%s}}`,
+		value.Quote(ref.APIVersion), value.Quote(ref.Kind), value.Quote(ref.Namespace), value.Quote(ref.Name))
+	return &Object{JSON: text, APIVersion: ref.APIVersion, Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name}
 }
 
 // Typed adds the type that the items of a typed list lack.
@@ -93,91 +75,6 @@ func Typed(text, apiVersion, kind string) string {
 		return text
 	}
 	return value.With(value.With(text, "apiVersion", value.Quote(apiVersion)), "kind", value.Quote(kind))
-}
-
-func (o *Object) readMetadata(name, item gjson.Result) bool {
-	switch name.Str {
-	case "name":
-		o.Name = item.String()
-	case "namespace":
-		o.Namespace = item.String()
-	case "uid":
-		o.UID = item.Str
-	case "resourceVersion":
-		o.ResourceVersion = ParseResourceVersion(item.String())
-	case "generation":
-		o.Generation = item.Int()
-	case "creationTimestamp":
-		o.Created = ParseTime(item.Str)
-	case "deletionTimestamp":
-		o.Deleting = item.Str != ""
-		o.DeletionDue = ParseTime(item.Str)
-	case "generateName":
-		o.GenerateName = item.Str
-	case "labels":
-		o.Labels = item.Raw
-	case "annotations":
-		o.Annotations = item.Raw
-	case "finalizers":
-		o.Finalizers = item.Raw
-	case "ownerReferences":
-		o.OwnerReferences = item.Raw
-	case "managedFields":
-		for _, text := range value.Items(item.Raw) {
-			if entry := parseEntry(text); entry.Fields != "" {
-				o.ManagedFields = append(o.ManagedFields, entry)
-			}
-		}
-	}
-	return true
-}
-
-func parseEntry(text string) (entry Entry) {
-	gjson.Parse(text).ForEach(func(name, item gjson.Result) bool {
-		switch name.Str {
-		case "manager":
-			entry.Manager = item.String()
-		case "operation":
-			entry.Operation = item.Str
-		case "subresource":
-			entry.Subresource = item.Str
-		case "apiVersion":
-			entry.APIVersion = item.Str
-		case "time":
-			entry.Time = ParseTime(item.Str)
-		case "fieldsV1":
-			entry.Fields = item.Raw
-		}
-		return true
-	})
-	return entry
-}
-
-// ParseResourceVersion returns a resourceVersion as a number, or 0.
-func ParseResourceVersion(text string) uint64 {
-	revision, err := strconv.ParseUint(text, 10, 64)
-	if err != nil {
-		return 0
-	}
-	return revision
-}
-
-var timeLayouts = []string{
-	time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02 15:04:05Z07:00", "2006-01-02 15:04:05 Z07:00", time.DateTime,
-}
-
-// ParseTime returns a time in UTC, or the zero time. Beside RFC 3339 it takes the forms in which
-// other YAML libraries write a time back.
-func ParseTime(text string) time.Time {
-	if text == "" {
-		return time.Time{}
-	}
-	for _, layout := range timeLayouts {
-		if at, err := time.Parse(layout, text); err == nil {
-			return at.UTC()
-		}
-	}
-	return time.Time{}
 }
 
 // Later returns the later of two times.

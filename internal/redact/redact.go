@@ -128,7 +128,7 @@ func (r *Redactor) Object(o *object.Object) *object.Object {
 	}
 	redacted, err := object.Parse(r.secret(o.JSON, nil))
 	if err != nil {
-		return &object.Object{JSON: "{}", APIVersion: o.APIVersion, Kind: o.Kind, Namespace: o.Namespace, Name: o.Name}
+		return object.Named(o.Ref())
 	}
 	return redacted
 }
