@@ -82,7 +82,7 @@ func (t *Track) recordTemplate(w *write) {
 	t.sums = push(t.sums, entered)
 }
 
-func templateSum(o *object.Object) uint64 { return sum(value.Canonical(o.Get("spec.template").Raw)) }
+func templateSum(o *object.Object) uint64 { return value.Sum(o.Get("spec.template").Raw) }
 
 func (t *Track) recordChange(w *write, change fields.Change) Step {
 	step := w.attribute(change)
