@@ -42,7 +42,7 @@ func (c *Classifier) overruled(track *history.Track, series *history.Series) *Ov
 
 // boundsSeen returns every value that a bound has had, since any of them may have held at the time.
 func boundsSeen(autoscaler *history.Track, name string) []int64 {
-	seen := []int64{autoscaler.Last.Get("spec." + name).Int()}
+	seen := []int64{autoscaler.Last().Get("spec." + name).Int()}
 	if series := autoscaler.Field(fields.Of("spec", name)); series != nil {
 		for _, step := range series.Steps {
 			seen = append(seen, gjson.Parse(step.From).Int())

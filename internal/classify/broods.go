@@ -29,12 +29,15 @@ type Child struct {
 // Brood is the children of one kind and name stem that one owner has got, oldest first.
 type Brood struct {
 	// Owner is the zero value for objects that have none, and share only their creator and their stem.
-	Owner report.ObjectRef
-	Stem  string
-	// Sample is one of them.
-	Sample   *object.Object
+	Owner    report.ObjectRef
+	Stem     string
 	Children []Child
+
+	sample *history.Track
 }
+
+// Sample returns one of the children that was read.
+func (b Brood) Sample() *object.Object { return b.sample.Last() }
 
 var (
 	// nameSuffix is what tells an owner's children apart: random letters, a hash, a time or a number.
@@ -51,9 +54,9 @@ type broodKey struct {
 
 // broodOf returns false for an object whose name was chosen for it alone.
 func broodOf(track *history.Track) (broodKey, bool) {
-	o := track.Last
+	o := track.Last()
 	owner, owned := o.Owner()
-	key := broodKey{owner: owner, namespace: o.Namespace, kind: o.Kind, stem: o.GenerateName}
+	key := broodKey{owner: owner, namespace: track.Ref.Namespace, kind: track.Ref.Kind, stem: o.GenerateName}
 	switch {
 	case !owned:
 		key.creator = lists.Last(track.Incarnations).Creator
@@ -67,35 +70,44 @@ func broodOf(track *history.Track) (broodKey, bool) {
 	return key, key.stem != o.Name
 }
 
+// detached returns a key that does not keep an object's text alive.
+func (k broodKey) detached() broodKey {
+	for _, text := range []*string{&k.owner.APIVersion, &k.owner.Kind, &k.owner.Namespace, &k.owner.Name, &k.stem, &k.node} {
+		*text = strings.Clone(*text)
+	}
+	return k
+}
+
 // Broods sorts the objects that have generated or numbered names by their owner. It leaves out broods of fewer than least.
 func Broods(tracks []*history.Track, least int) (broods []Brood) {
 	var keys []broodKey
-	members := map[broodKey][]*history.Track{}
+	members := map[broodKey][]Child{}
 	for _, track := range tracks {
-		if track.Last == nil || track.Last.Created.IsZero() {
+		if !track.WasRead() || track.Last().Created.IsZero() {
 			continue
 		}
 		key, generated := broodOf(track)
 		if !generated {
 			continue
 		}
+		key = key.detached()
 		if members[key] == nil {
 			keys = append(keys, key)
 		}
-		members[key] = append(members[key], track)
+		members[key] = append(members[key], childOf(track))
 	}
 	remembered := evictedInEvents(tracks)
 	for _, key := range keys {
-		all := members[key]
+		children := members[key]
+		sample := children[0].Track
 		if key.kind == "Pod" && key.node == "" {
-			all = append(all, remembered[[2]string{key.namespace, key.stem}]...)
+			children = append(children, lists.Map(remembered[[2]string{key.namespace, key.stem}], childOf)...)
 		}
-		if len(all) < least {
+		if len(children) < least {
 			continue
 		}
-		children := lists.Map(all, childOf)
 		slices.SortStableFunc(children, func(a, b Child) int { return a.At.Compare(b.At) })
-		broods = append(broods, Brood{Owner: key.owner, Stem: key.stem, Sample: all[0].Last, Children: children})
+		broods = append(broods, Brood{Owner: key.owner, Stem: key.stem, Children: children, sample: sample})
 	}
 	return broods
 }
@@ -106,7 +118,7 @@ func evictedInEvents(tracks []*history.Track) map[[2]string][]*history.Track {
 	found := map[[2]string][]*history.Track{}
 	for _, track := range tracks {
 		name := track.Ref.Name
-		if track.Last == nil && track.Ref.Kind == "Pod" && len(name) > randomLetters && evictionOf(track) != nil {
+		if !track.WasRead() && track.Ref.Kind == "Pod" && len(name) > randomLetters && evictionOf(track) != nil {
 			key := [2]string{track.Ref.Namespace, name[:len(name)-randomLetters]}
 			found[key] = append(found[key], track)
 		}
@@ -131,19 +143,20 @@ func evictionOf(pod *history.Track) *history.Reason {
 }
 
 func childOf(track *history.Track) Child {
-	child := Child{Track: track, Ending: track.Last.Ending()}
+	child := Child{Track: track, Ending: track.Last().Ending()}
 	eviction := evictionOf(track)
 	// Events name the evictor, and are all that older servers leave.
 	if eviction != nil && (child.Ending.Reason == "" || child.Ending.Reason == object.Evicted) {
 		child.Ending = object.Ending{Reason: eviction.Name, Message: eviction.Message}
 	}
-	o := track.Last
+	o := track.Last()
 	if o == nil {
 		child.Moment, child.Ended = history.Moment{At: eviction.First, Timed: true}, true
 		return child
 	}
 	child.Moment = history.Moment{At: o.Created, Timed: true}
-	child.Creator, child.Node = lists.Last(track.Incarnations).Creator, o.Get("spec.nodeName").Str
+	child.Creator = lists.Last(track.Incarnations).Creator
+	child.Node = strings.Clone(o.Get("spec.nodeName").Str)
 	child.Ended = track.Deleted || o.Deleting || child.Ending.Failed
 	return child
 }
@@ -151,7 +164,7 @@ func childOf(track *history.Track) Child {
 // AreAlike reports whether the children, which must still exist, are known to have the same content.
 func AreAlike(children []Child) bool {
 	content := func(child Child) string {
-		return value.Map(lists.Filter(child.Track.Last.Sections, func(section value.Member) bool { return section.Name != "status" }))
+		return value.Map(lists.Filter(child.Track.Last().Sections, func(section value.Member) bool { return section.Name != "status" }))
 	}
 	first := content(children[0])
 	return lists.All(children, func(child Child) bool { return !child.Track.MetadataOnly && value.Equal(content(child), first) })
@@ -160,9 +173,9 @@ func AreAlike(children []Child) bool {
 // WasDrained reports whether a pod was evicted from a node that the data shows to be cordoned or gone.
 func (c *Classifier) WasDrained(ending object.Ending, node string) bool {
 	track := c.graph.Find(report.ObjectRef{APIVersion: "v1", Kind: "Node", Name: node})
-	if ending.Failed || track == nil || track.Last == nil {
+	if ending.Failed || track == nil || !track.WasRead() {
 		return false
 	}
-	cordoned := track.Last.Get("spec.unschedulable").Bool() || track.Field(fields.Of("spec", "unschedulable")) != nil
-	return cordoned || track.Deleted || track.Last.Deleting
+	cordoned := track.Last().Get("spec.unschedulable").Bool() || track.Field(fields.Of("spec", "unschedulable")) != nil
+	return cordoned || track.Deleted || track.Last().Deleting
 }

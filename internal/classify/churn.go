@@ -28,7 +28,7 @@ func churn(track *history.Track, field *Field) []history.Step {
 		return nil
 	}
 	steps := lists.Filter(field.Signal, func(s history.Step) bool { return !s.Membership })
-	if IsRegenerated(track.Last, field.Path, steps) {
+	if IsRegenerated(track.Last(), field.Path, steps) {
 		return steps
 	}
 	if IsEverNew(steps) && history.PaceOf(steps, 1).Period <= SlowLoop {

@@ -83,7 +83,7 @@ func (c *Classifier) Of(class Class, track *history.Track) []*Field {
 func (c *Classifier) describe(track *history.Track, series *history.Series) *Field {
 	field := &Field{Series: series, Sides: sidesOf(series)}
 	for _, step := range series.Steps {
-		if kind := noiseKind(change{c.graph, track, track.Last, series.Path, step}); kind != "" {
+		if kind := noiseKind(change{c.graph, track, track.Last(), series.Path, step}); kind != "" {
 			field.noiseKind = kind
 			field.Noise = append(field.Noise, step)
 		} else {
@@ -103,7 +103,7 @@ func classOf(track *history.Track, field *Field) (Class, []history.Step) {
 	switch {
 	case mirrorsOthers(track, field.Series):
 		return Mirror, nil
-	case field.Sides != nil && tools.IsProtocol(track.Last, field.Path, field.Sides):
+	case field.Sides != nil && tools.IsProtocol(track.Last(), field.Path, field.Sides):
 		return Healthy, nil
 	case field.Sides != nil || field.Overruled != nil:
 		// Noise excuses no fight.

@@ -77,12 +77,12 @@ func FailureIn(track *history.Track, path fields.Path, steps []history.Step) Fai
 
 // FailureOf returns the error that an object's status or its Warning Events hold now.
 func FailureOf(track *history.Track) Failure {
-	for _, c := range track.Last.Conditions() {
+	for _, c := range track.Last().Conditions() {
 		if IsBad(c.Type, c.Status) && c.Message != "" && SoundsLikeFailure(c.Reason, c.Message) {
 			return Failure{Reason: c.Reason, Message: c.Message}
 		}
 	}
-	if ending := track.Last.Ending(); ending.Failed && ending.Message != "" {
+	if ending := track.Last().Ending(); ending.Failed && ending.Message != "" {
 		return Failure{Reason: ending.Reason, Message: ending.Message}
 	}
 	// One warning long ago explains no loop.
@@ -110,8 +110,8 @@ func LatestWarning(track *history.Track) (latest *history.Reason) {
 // PodFailure returns why a pod does not run or is not ready: from its containers, its scheduling or the kubelet's Events.
 func PodFailure(pod *history.Track) Failure {
 	probe := pod.Reason("Unhealthy")
-	if pod.Last != nil {
-		if trouble, found := pod.Last.ContainerTrouble(); found {
+	if pod.WasRead() {
+		if trouble, found := pod.Last().ContainerTrouble(); found {
 			failure := Failure{Reason: trouble.Reason, Message: trouble.Message}
 			if wasInBackOff(pod) {
 				failure.Reason = "CrashLoopBackOff"
@@ -124,7 +124,7 @@ func PodFailure(pod *history.Track) Failure {
 			return failure
 		}
 	}
-	for _, c := range pod.Last.Conditions() {
+	for _, c := range pod.Last().Conditions() {
 		if c.Type == "PodScheduled" && c.Status == "False" {
 			return Failure{Reason: c.Reason, Message: c.Message}
 		}
@@ -132,7 +132,7 @@ func PodFailure(pod *history.Track) Failure {
 	if warning := cmp.Or(evictionOf(pod), probe, LatestWarning(pod)); warning != nil {
 		return FailureFrom(warning)
 	}
-	ending := pod.Last.Ending()
+	ending := pod.Last().Ending()
 	return Failure{Reason: ending.Reason, Message: ending.Message}
 }
 

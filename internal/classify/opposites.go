@@ -46,7 +46,7 @@ func AreOpposite(track *history.Track, good, bad *history.Reason) bool {
 
 // ConditionWith returns the object's present condition that has the same reason as some Events.
 func ConditionWith(track *history.Track, reason *history.Reason) (object.Condition, bool) {
-	for _, condition := range track.Last.Conditions() {
+	for _, condition := range track.Last().Conditions() {
 		if condition.Reason == reason.Name {
 			return condition, true
 		}

@@ -96,12 +96,12 @@ func (c *Classifier) isBounded(track *history.Track, m *movement) bool {
 		bound, err := strconv.ParseFloat(text, 64)
 		bounded = bounded || (err == nil && bound >= m.last && name != m.name && namesLimitOf(name, m.name))
 	}
-	for _, member := range value.Members(track.Last.Get("status").Raw) {
+	for _, member := range value.Members(track.Last().Get("status").Raw) {
 		isBound(fields.Of(member.Name), member.JSON)
 	}
-	eachSetting(track.Last, isBound)
+	eachSetting(track.Last(), isBound)
 	if owner := c.graph.Owner(track); owner != nil {
-		eachSetting(owner.Last, isBound)
+		eachSetting(owner.Last(), isBound)
 	}
 	return bounded
 }

@@ -23,25 +23,27 @@ type Release struct {
 
 // Releases finds the Helm releases that have a record in the data.
 func Releases(tracks []*history.Track) (releases []Release) {
-	records := lists.Filter(tracks, func(track *history.Track) bool { return track.Last != nil && tools.IsHelmRecord(track.Last) })
+	records := lists.Filter(tracks, func(track *history.Track) bool {
+		return track.WasRead() && tools.MayBeHelmRecord(track.Ref) && tools.IsHelmRecord(track.Last())
+	})
 	if len(records) == 0 {
 		return nil
 	}
 	members := map[report.ObjectRef][]*history.Track{}
 	for _, track := range tracks {
-		if track.Last == nil {
+		if !track.WasRead() {
 			continue
 		}
-		if release := tools.HelmReleaseOf(track.Last); release.Name != "" {
+		if release := tools.HelmReleaseOf(track.Last()); release.Name != "" {
 			members[release] = append(members[release], track)
 		}
 	}
-	releaseOf := func(record *history.Track) report.ObjectRef { return tools.HelmRevisionOf(record.Last).Release }
+	releaseOf := func(record *history.Track) report.ObjectRef { return tools.HelmRevisionOf(record.Last()).Release }
 	for _, own := range lists.GroupBy(records, releaseOf) {
 		release := Release{Ref: releaseOf(own[0]), Records: lists.Map(own, childOf)}
 		release.Members = members[release.Ref]
 		slices.SortFunc(release.Records, func(a, b Child) int {
-			return tools.HelmRevisionOf(a.Track.Last).Number - tools.HelmRevisionOf(b.Track.Last).Number
+			return tools.HelmRevisionOf(a.Track.Last()).Number - tools.HelmRevisionOf(b.Track.Last()).Number
 		})
 		// An uninstalled release has only deleted records.
 		if !lists.Last(release.Records).Ended {
@@ -53,13 +55,13 @@ func Releases(tracks []*history.Track) (releases []Release) {
 
 // IdleRecords returns the revisions that have failed, or that came after Helm last changed any of the release's objects.
 func (r Release) IdleRecords() []Child {
-	failed := lists.Count(r.Records, func(record Child) bool { return tools.HelmRevisionOf(record.Track.Last).Failed })
+	failed := lists.Count(r.Records, func(record Child) bool { return tools.HelmRevisionOf(record.Track.Last()).Failed })
 	if failed >= Returns && 3*failed >= len(r.Records) && !r.isRunByHand() {
 		return r.Records
 	}
 	var changed time.Time
 	for _, member := range r.Members {
-		changed = object.Later(changed, lastDeployed(member.Last))
+		changed = object.Later(changed, lastDeployed(member.Last()))
 	}
 	return lists.Filter(r.Records, func(record Child) bool { return record.At.After(changed) })
 }

@@ -90,7 +90,7 @@ func (c *Classifier) isRotation(track *history.Track, series *history.Series) bo
 	}
 	pace := history.PaceOf(steps, 1)
 	askers := slices.Concat([]*history.Track{track}, c.graph.Ancestors(track), c.graph.Claimants(track))
-	return pace.Known && slices.ContainsFunc(askers, func(asker *history.Track) bool { return AsksForPace(asker.Last, pace.Period) })
+	return pace.Known && slices.ContainsFunc(askers, func(asker *history.Track) bool { return AsksForPace(asker.Last(), pace.Period) })
 }
 
 // excuse moves to the noise the steps that belong to some work: its own, and those that come with it.

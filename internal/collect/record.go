@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/graph"
-	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/history"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/tools"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
@@ -293,7 +292,7 @@ func referencesIn(about report.ObjectRef, seen *object.Observation) []graph.Refe
 	if o == nil || o.IsEvent() {
 		return graph.NamedIn(about, warningIn(seen))
 	}
-	references := graph.Dependencies(&history.Track{Ref: about, Last: o})
+	references := graph.NamedInSpec(o)
 	for _, message := range o.Get("status.conditions.#.message").Array() {
 		references = append(references, graph.NamedIn(about, message.Str)...)
 	}

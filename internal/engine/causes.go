@@ -231,7 +231,7 @@ func (l *linker) linkReferences(f *rules.Finding) {
 		references = append(references, graph.Dependencies(f.Track)...)
 	}
 	if f.Symptom || (f.Field.Under("spec", "template") && !f.Fight) {
-		references = append(references, lists.Map(graph.Mounts(f.Track.Last), graph.To)...)
+		references = append(references, lists.Map(graph.Mounts(f.Track.Last()), graph.To)...)
 	}
 	for _, cause := range l.meantBy(f, references) {
 		tie(f, cause)

@@ -70,11 +70,10 @@ func (e *Engine) coverage() report.Coverage {
 // waitingApps names the subjects that are out of sync only because nobody has synced them, which is no finding.
 func waitingApps(world *rules.World) (waiting []report.Gap) {
 	for _, track := range world.Tracks {
-		app := track.Live()
-		if !track.Subject || app == nil {
+		if !track.Subject || !track.Exists() || !tools.IsApp(track.Ref) {
 			continue
 		}
-		if len(tools.MembersOf(app).OutOfSync) > 0 {
+		if len(tools.MembersOf(track.Last()).OutOfSync) > 0 {
 			const why = "OutOfSync, and waiting for a sync; kubectl driftcheck diff on the app names what differs"
 			waiting = append(waiting, report.Gap{What: track.Ref.String(), Why: why})
 		}

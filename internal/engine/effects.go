@@ -31,10 +31,10 @@ func (l *linker) recordEffect(f *rules.Finding) {
 }
 
 func (l *linker) noteWokenOwner(f *rules.Finding) {
-	if f.Track.Last == nil || !f.Changes() || f.Object.Kind == "Pod" || f.Field.Under("metadata", "ownerReferences") {
+	if !f.Track.WasRead() || !f.Changes() || f.Object.Kind == "Pod" || f.Field.Under("metadata", "ownerReferences") {
 		return
 	}
-	owner, owned := f.Track.Last.Owner()
+	owner, owned := f.Track.Last().Owner()
 	if !owned {
 		return
 	}

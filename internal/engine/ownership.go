@@ -13,7 +13,7 @@ import (
 )
 
 func liveSubjects(tracks []*history.Track) []*history.Track {
-	return lists.Filter(tracks, func(t *history.Track) bool { return t.Subject && t.Live() != nil })
+	return lists.Filter(tracks, func(t *history.Track) bool { return t.Subject && t.Exists() })
 }
 
 func ownership(tracks []*history.Track) []report.Ownership {
@@ -21,7 +21,7 @@ func ownership(tracks []*history.Track) []report.Ownership {
 	// Objects of one kind repeat the same entries.
 	paths, levels := map[string][]string{}, map[string][][]string{}
 	for _, track := range liveSubjects(tracks) {
-		for _, entry := range track.Last.ManagedFields {
+		for _, entry := range track.Last().ManagedFields {
 			if paths[entry.Fields] == nil {
 				leaves := fields.SetOf(entry).LeafPaths()
 				paths[entry.Fields], levels[entry.Fields] = fields.Strings(leaves), lists.Map(leaves, levelsOf)
@@ -29,7 +29,7 @@ func ownership(tracks []*history.Track) []report.Ownership {
 			all = append(all, report.Ownership{
 				Object:      track.Ref,
 				Manager:     entry.Manager,
-				Tool:        tools.ManagerOn(remedy.Field{Object: track.Last}, entry.Manager, entry.Subresource).About,
+				Tool:        tools.ManagerOn(remedy.Field{Object: track.Last()}, entry.Manager, entry.Subresource).About,
 				Operation:   entry.Operation,
 				Subresource: entry.Subresource,
 				Time:        entry.Time,
@@ -73,7 +73,7 @@ func fieldOwners(tracks []*history.Track, under string) ([]report.Field, []repor
 }
 
 func fieldsOf(track *history.Track, root fields.Path) (all []report.Field) {
-	o := track.Last
+	o := track.Last()
 	layout, start := fields.OwnedLayout(o), root.Rejoin(o.JSON)
 	for _, leaf := range fields.Leaves(layout, start, start.In(writable(o))) {
 		field := report.Field{Object: track.Ref, Path: leaf.Path.String(), Value: value.Raw(value.Canonical(leaf.To)), Managers: []string{}}

@@ -9,11 +9,11 @@ import (
 // Apps returns the Argo CD Applications, HelmReleases and Kustomizations in the data that deploy an object.
 // It leaves out an app that the object's marks do not single out.
 func (g *Graph) Apps(track *history.Track) (apps []*history.Track) {
-	if track.Last == nil {
+	if !track.WasRead() {
 		return nil
 	}
-	for _, named := range tools.AppsOf(track.Last) {
-		candidates := lists.Filter(g.apps[named.Name], func(candidate *history.Track) bool { return named.Is(candidate.Last) })
+	for _, named := range tools.AppsOf(track.Last()) {
+		candidates := lists.Filter(g.apps[named.Name], func(candidate *history.Track) bool { return named.Is(candidate.Last()) })
 		if len(candidates) == 1 {
 			apps = append(apps, candidates[0])
 		}
@@ -22,7 +22,7 @@ func (g *Graph) Apps(track *history.Track) (apps []*history.Track) {
 }
 
 func (g *Graph) addApp(track *history.Track) {
-	if track.Live() != nil && !track.MetadataOnly && tools.IsApp(track.Ref) {
+	if track.Exists() && !track.MetadataOnly && tools.IsApp(track.Ref) {
 		g.apps[track.Ref.Name] = append(g.apps[track.Ref.Name], track)
 	}
 }

@@ -10,7 +10,7 @@ import (
 
 // IsAutoscaled reports whether an object's replicas are set by a program, going by any trace of one.
 func (g *Graph) IsAutoscaled(track *history.Track) bool {
-	o := track.Last
+	o := track.Last()
 	if o == nil {
 		return false
 	}

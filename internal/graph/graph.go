@@ -45,7 +45,7 @@ func New(store *history.Store) *Graph {
 		if owner := g.Owner(track); owner != nil {
 			g.children[owner] = append(g.children[owner], track)
 		}
-		if track.Last != nil {
+		if track.WasRead() {
 			g.listed[kindIn(track.Ref)] = true
 		}
 		g.addClaims(track)
@@ -75,16 +75,16 @@ func (g *Graph) Named(ref report.ObjectRef) *history.Track {
 
 // IsGone reports whether an object was seen to be deleted, or lives on only in Events while its neighbours were read.
 func (g *Graph) IsGone(track *history.Track) bool {
-	onlyInEvents := track.Last == nil && len(track.Reasons()) > 0
+	onlyInEvents := !track.WasRead() && len(track.Reasons()) > 0
 	return track.Deleted || (onlyInEvents && g.listed[kindIn(track.Ref)])
 }
 
 // Owner returns the track of an object's owner, or nil.
 func (g *Graph) Owner(track *history.Track) *history.Track {
-	if track.Last == nil {
+	if !track.WasRead() {
 		return nil
 	}
-	if ref, owned := track.Last.Owner(); owned {
+	if ref, owned := track.Last().Owner(); owned {
 		return g.store.Find(ref)
 	}
 	return nil

@@ -85,13 +85,18 @@ func Dependencies(track *history.Track) (references []Reference) {
 			references = append(references, NamedIn(track.Ref, value.Text(last.To))...)
 		}
 	}
-	eachString(track.Last, func(path fields.Path, name string) {
+	return append(references, NamedInSpec(track.Last())...)
+}
+
+// NamedInSpec returns what the references in an object's spec point to, and its node. The object may be nil.
+func NamedInSpec(o *object.Object) (references []Reference) {
+	eachString(o, func(path fields.Path, name string) {
 		isReference := slices.ContainsFunc(path, func(e fields.Element) bool {
 			return plain.EndsInWord(e.Name, "ref", "refs", "reference") || e.Name == "dependsOn"
 		})
 		if isReference {
 			references = append(references,
-				Reference{Namespace: track.Ref.Namespace, Name: name, fitsKind: func(string) bool { return true }})
+				Reference{Namespace: o.Namespace, Name: name, fitsKind: func(string) bool { return true }})
 		}
 		if path.Is("nodeName") {
 			references = append(references, To(report.ObjectRef{Kind: "Node", Name: name}))

@@ -84,7 +84,7 @@ func (s *Store) addBodiless(track *Track, seen *object.Observation) {
 		s.Bodiless++
 	}
 	creates := write.Verb == "create" && write.Subresource == ""
-	hasVersion := track.Last != nil || len(track.pending) > 0
+	hasVersion := track.WasRead() || len(track.pending) > 0
 	if creates && !hasVersion {
 		created := Incarnation{Moment: Moment{At: seen.At, Timed: true}, Creator: s.client(write)}
 		track.Incarnations = push(track.Incarnations, created)

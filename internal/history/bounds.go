@@ -48,11 +48,13 @@ func (s *Store) forgetGone() {
 		suspicions[track] = track.suspicion()
 	}
 	slices.SortStableFunc(older, func(a, b *Track) int { return cmp.Compare(suspicions[b], suspicions[a]) })
+	forgotten := map[*shelved]bool{}
 	for rank, track := range older {
 		if rank < maxSuspects && suspicions[track] != unsuspected {
 			continue
 		}
 		delete(s.tracks, object.KeyOf(track.Ref))
+		forgotten[&track.newest] = true
 		if track.Subject {
 			s.forgotten++
 		}
@@ -60,16 +62,18 @@ func (s *Store) forgetGone() {
 			s.ForgottenSuspects++
 		}
 	}
-	s.nextSweep = len(s.tracks) + maxGone/2
+	s.shelf.remove(forgotten)
+	// A sweep looks at the live ones too, so the more there are, the rarer it is.
+	s.nextSweep = len(s.tracks) + max(maxGone, len(s.tracks)-len(gone))/2
 }
 
 // isGone also goes by an audited delete, whose answer shows no last version, or one that has yet to go.
 func (t *Track) isGone() bool {
-	if t.Live() == nil {
+	if !t.Exists() {
 		return true
 	}
-	wasDeleted := t.audit != nil && !t.audit.deleted.IsZero() && !t.audit.deleted.Before(t.Last.Created)
-	return wasDeleted && value.IsEmpty(t.Last.Finalizers)
+	wasDeleted := t.audit != nil && !t.audit.deleted.IsZero() && !t.audit.deleted.Before(t.Last().Created)
+	return wasDeleted && value.IsEmpty(t.Last().Finalizers)
 }
 
 func (t *Track) suspicion() suspicion {

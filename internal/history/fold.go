@@ -19,7 +19,7 @@ import (
 // fold takes the next version of an object. It drops one that is no newer than the last, starts
 // afresh at a new uid, and otherwise records what changed, if the two versions can be compared.
 func (s *Store) fold(track *Track, seen *object.Observation) {
-	before, after := track.Last, seen.Object
+	before, after := track.Last(), seen.Object
 	if after == nil {
 		after = scaled(track, seen.Write)
 	}
@@ -62,20 +62,20 @@ func (s *Store) fold(track *Track, seen *object.Observation) {
 		changes, steps := track.record(w)
 		s.tellChange(track, w, changes, steps)
 	}
-	track.Last = after
+	s.shelf.put(&track.newest, after)
 	track.Deleted = seen.Deleted
 	track.MetadataOnly = seen.MetadataOnly
 }
 
 // foldStale takes a version that is no newer than the last. It can only fill in a missing body.
 func (s *Store) foldStale(track *Track, seen *object.Observation, version *object.Object) {
-	repeated := version.ResourceVersion == track.Last.ResourceVersion
+	repeated := version.ResourceVersion == track.Last().ResourceVersion
 	streamed := !seen.Snapshot && seen.Write == nil
 	switch {
 	case !repeated && streamed:
 		s.Late++
 	case repeated && track.MetadataOnly:
-		track.Last = version
+		s.shelf.put(&track.newest, version)
 		track.MetadataOnly = seen.MetadataOnly
 	}
 }
@@ -84,7 +84,7 @@ func uidsDiffer(a, b *object.Object) bool { return a.UID != "" && b.UID != "" &&
 
 // scaled makes up the version that an audited write to scale left, as its response holds no object.
 func scaled(track *Track, write *object.Write) *object.Object {
-	last := track.Last
+	last := track.Last()
 	if last == nil {
 		last, _ = object.Parse(value.Encode(map[string]any{ // nil if the log names no type
 			"apiVersion": track.Ref.APIVersion,
@@ -171,7 +171,7 @@ func (s *Store) count(track *Track, seen *object.Observation) {
 		return
 	}
 	s.Versions++
-	if seen.Snapshot && track.Last == nil {
+	if seen.Snapshot && !track.WasRead() {
 		return
 	}
 	kind := track.groupKind()
@@ -189,9 +189,9 @@ func (s *Store) count(track *Track, seen *object.Observation) {
 
 // begin starts afresh: what a new object goes through is no repeat of what the old one did.
 func (t *Track) begin(first *object.Object, creator *Writer) {
-	if t.Last != nil && len(t.Incarnations) > 0 {
+	if t.WasRead() && len(t.Incarnations) > 0 {
 		ended := &t.Incarnations[len(t.Incarnations)-1]
-		ended.Ending, ended.Node = t.Last.Ending(), strings.Clone(t.Last.Get("spec.nodeName").Str)
+		ended.Ending, ended.Node = t.Last().Ending(), strings.Clone(t.Last().Get("spec.nodeName").Str)
 	}
 	t.series = nil
 	t.Growths = nil
@@ -199,14 +199,14 @@ func (t *Track) begin(first *object.Object, creator *Writer) {
 	t.Templates = nil
 	t.sums = nil
 	t.FirstGeneration = first.Generation
-	t.Ref.APIVersion = strings.Clone(first.APIVersion)
+	t.Ref.APIVersion = shared(first.APIVersion)
 	// One without a uid stood for a create that was logged without its result.
 	t.Incarnations = slices.DeleteFunc(t.Incarnations, func(earlier Incarnation) bool { return earlier.UID == "" })
 	t.Incarnations = push(t.Incarnations, Incarnation{
 		Moment:   Moment{Seq: t.now.Seq, At: cmp.Or(first.Created, t.now.At), Timed: !first.Created.IsZero()},
 		UID:      strings.Clone(cmp.Or(first.UID, "unknown")),
 		Creator:  creator,
-		Revision: strings.Clone(revisionOf(first)),
+		Revision: shared(revisionOf(first)),
 	})
 }
 

@@ -164,7 +164,7 @@ func (s *Store) placeRefusals() {
 	kinds := map[schema.GroupResource]string{}
 	for _, track := range s.tracks {
 		track.Refused = nil
-		if track.Last != nil {
+		if track.WasRead() {
 			kinds[schema.GroupResource{Group: track.Ref.Group(), Resource: object.Plural(track.Ref.Kind)}] = track.Ref.Kind
 		}
 	}

@@ -48,6 +48,7 @@ func TestGoneObjectsAreBoundedHoweverTheyWent(t *testing.T) {
 		if kept := len(store.tracks); kept > 2*maxGone {
 			t.Errorf("%s: %d tracks are kept, want at most %d", name, kept, 2*maxGone)
 		}
+		equal(t, name+": the shelf holds no forgotten track", len(store.shelf.unpacked) <= len(store.tracks), true)
 		equal(t, name+": the live one is kept", store.Find(widget("live")) != nil, true)
 		equal(t, name+": objects counted", store.Subjects(), gone+1)
 		equal(t, name+": a lost loop is told", store.ForgottenSuspects > 0, name == "sampled")

@@ -75,7 +75,7 @@ func (t *Track) forgetRises(before time.Time) {
 		return
 	}
 	t.GenerationRises = kept
-	t.FirstGeneration = t.Last.Generation
+	t.FirstGeneration = t.Last().Generation
 	for _, rise := range kept {
 		t.FirstGeneration -= rise.By
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unique"
 	"weak"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -45,6 +46,7 @@ type Store struct {
 	Types map[schema.GroupKind]*report.TypeHistory
 
 	tracks    map[object.Key]*Track
+	shelf     *shelf
 	forgotten int
 	nextSweep int
 	added     int
@@ -65,6 +67,7 @@ func NewStore() *Store {
 	return &Store{
 		Types:     map[schema.GroupKind]*report.TypeHistory{},
 		tracks:    map[object.Key]*Track{},
+		shelf:     newShelf(unpackedBytes),
 		breaks:    map[schema.GroupKind][]breakSpan{},
 		writers:   map[Writer]weak.Pointer[Writer]{},
 		attempts:  map[attemptKey]*attempts{},
@@ -153,9 +156,9 @@ func (s *Store) track(ref report.ObjectRef, related bool) *Track {
 	track := s.tracks[object.KeyOf(ref)]
 	if track == nil {
 		track = &Track{Ref: report.ObjectRef{
-			APIVersion: strings.Clone(ref.APIVersion),
-			Kind:       strings.Clone(ref.Kind),
-			Namespace:  strings.Clone(ref.Namespace),
+			APIVersion: shared(ref.APIVersion),
+			Kind:       shared(ref.Kind),
+			Namespace:  shared(ref.Namespace),
 			Name:       strings.Clone(ref.Name),
 		}}
 		s.tracks[object.KeyOf(track.Ref)] = track
@@ -164,6 +167,9 @@ func (s *Store) track(ref report.ObjectRef, related bool) *Track {
 	track.lastSeen = s.added
 	return track
 }
+
+// shared is strings.Clone for a text that many objects have.
+func shared(text string) string { return unique.Make(text).Value() }
 
 // queue puts a version in its place among those held back, merging two sightings of one version.
 func (s *Store) queue(track *Track, seen *object.Observation) {

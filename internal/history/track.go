@@ -22,9 +22,7 @@ const (
 
 // Track is all that is known about the objects that have had one name.
 type Track struct {
-	Ref report.ObjectRef
-	// Last is the newest version, or nil if the object is known only from Events or an audit log.
-	Last                  *object.Object
+	Ref                   report.ObjectRef
 	Deleted, MetadataOnly bool
 	// Subject is false for an object that was only read as context.
 	Subject bool
@@ -45,6 +43,7 @@ type Track struct {
 	// Samples holds the writes that were caught in flight and made no version, the most caught first.
 	Samples []*object.Sample
 
+	newest  shelved
 	series  map[string]*Series
 	reasons map[string]*Reason
 	audit   *auditTrail
@@ -144,12 +143,22 @@ func (t *Track) Series() []*Series {
 // Field returns the changes to one field, or nil.
 func (t *Track) Field(path fields.Path) *Series { return t.series[path.String()] }
 
+// Last returns the newest version, or nil if the object is known only from Events or an audit log.
+// It may have to be unpacked, so a look at all tracks does well to go by Ref, WasRead and Exists first.
+func (t *Track) Last() *object.Object { return t.newest.get() }
+
+// WasRead reports whether Last returns a version.
+func (t *Track) WasRead() bool { return !t.newest.isEmpty() }
+
+// Exists reports whether Live returns one.
+func (t *Track) Exists() bool { return t.WasRead() && !t.Deleted }
+
 // Live returns the newest version, or nil if the object is gone or was never read.
 func (t *Track) Live() *object.Object {
 	if t.Deleted {
 		return nil
 	}
-	return t.Last
+	return t.Last()
 }
 
 func (t *Track) seriesAt(path fields.Path) *Series {

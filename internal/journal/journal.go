@@ -84,7 +84,7 @@ func (j *Journal) belongs(track *history.Track, version *object.Object) (belongs
 		if track.Subject {
 			return true, true
 		}
-		o := cmp.Or(version, track.Last)
+		o := cmp.Or(version, track.Last())
 		if o == nil {
 			return false, false
 		}

@@ -70,7 +70,7 @@ func describe(happened history.Entry) report.Write {
 	if writer := happened.Writer; writer != nil {
 		write.Manager, write.User, write.Subresource = writer.Manager, writer.User, writer.Subresource
 		if writer.IsNamed() {
-			write.Tool = tools.ManagerOn(remedy.Field{Object: happened.Track.Last}, writer.Manager, writer.Subresource).About
+			write.Tool = tools.ManagerOn(remedy.Field{Object: happened.Track.Last()}, writer.Manager, writer.Subresource).About
 			write.Certainty = plain.Pick(happened.Inferred, report.Inferred, report.Seen)
 		}
 	}

@@ -15,12 +15,12 @@ import (
 
 // untouchedSince returns the objects of an app's sync if the data has them all, and nothing has stored a change in any since a time.
 func (p *Pass) untouchedSince(app *history.Track, objects []report.ObjectRef, since time.Time) (untouched []*history.Track) {
-	if tools.MembersOf(app.Last).Cluster != "" || since.IsZero() {
+	if tools.MembersOf(app.Last()).Cluster != "" || since.IsZero() {
 		return nil
 	}
 	for _, ref := range objects {
 		member := p.Find(ref)
-		if member == nil || member.Live() == nil || !isStillSince(member, since) {
+		if member == nil || !member.Exists() || !isStillSince(member, since) {
 			return nil
 		}
 		untouched = append(untouched, member)
@@ -33,7 +33,7 @@ func isStillSince(track *history.Track, since time.Time) bool {
 		return !series.Path.Under("status") && series.Total >= classify.Returns
 	}
 	wrote := func(e object.Entry) bool { return e.Subresource != "status" && !e.Time.Before(since) }
-	o := track.Last
+	o := track.Last()
 	if len(o.ManagedFields) == 0 {
 		return o.Generation == 1 && o.Created.Before(since)
 	}
@@ -52,7 +52,7 @@ func (p *Pass) isPhantom(app *history.Track) bool {
 
 // pointAt ties an app's finding to some of its objects, and reports whether there are any in this cluster.
 func (p *Pass) pointAt(f *Finding, objects []report.ObjectRef) bool {
-	if app := f.Track.Last; app != nil {
+	if app := f.Track.Last(); app != nil {
 		if cluster := tools.MembersOf(app).Cluster; cluster != "" {
 			f.note("It deploys to another cluster, %s, so look at its objects there.", cluster)
 			return false

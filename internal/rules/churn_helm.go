@@ -25,8 +25,8 @@ func reportRevisions(p *Pass, release classify.Release) {
 	f := reportBrood(p, cmp.Or(owner, p.Named(release.Ref)), idle)
 	f.Display.Unit, f.Display.Brief = "revision", plain.Count(len(idle), "Helm revision")
 	f.Certainty = report.Inferred
-	number := tools.HelmRevisionOf(newest.Last).Number
-	failed := lists.Count(idle, func(record classify.Child) bool { return tools.HelmRevisionOf(record.Track.Last).Failed })
+	number := tools.HelmRevisionOf(newest.Last()).Number
+	failed := lists.Count(idle, func(record classify.Child) bool { return tools.HelmRevisionOf(record.Track.Last()).Failed })
 	if 3*failed >= len(idle) {
 		f.say("%s retrying Helm release %s, now at revision %d: %d of the last %d have failed", f.keeps(), release.Ref.Name, number,
 			failed, len(idle))

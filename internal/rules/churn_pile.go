@@ -19,11 +19,11 @@ func reportPile(p *Pass, owner *history.Track, brood classify.Brood) bool {
 	pile := history.Densest(inWindow(p, live), churnSpan)
 	isUnasked := plain.Pick(brood.Owner.Name == "", isStrayPile, isUnaskedPile)
 	// Pods of which only the metadata is known may have run to completion.
-	if len(pile) < leastPile || (brood.Sample.Kind == "Pod" && pile[0].Track.MetadataOnly) || !isUnasked(owner, brood, pile) {
+	if len(pile) < leastPile || (brood.Sample().Kind == "Pod" && pile[0].Track.MetadataOnly) || !isUnasked(owner, brood, pile) {
 		return false
 	}
 	f := reportBrood(p, owner, pile)
-	alike, kind := classify.AreAlike(pile), brood.Sample.Kind
+	alike, kind := classify.AreAlike(pile), brood.Sample().Kind
 	f.Certainty = certainIf(alike)
 	children := plain.Count(len(live), plain.Pick(alike, "identical ", "")+kind)
 	if brood.Owner.Name != "" {
@@ -47,7 +47,7 @@ func reportPile(p *Pass, owner *history.Track, brood classify.Brood) bool {
 
 // isStrayPile is for objects without an owner. People and CI systems start work under such names, so it wants mere data.
 func isStrayPile(_ *history.Track, brood classify.Brood, pile []classify.Child) bool {
-	if brood.Sample.Get("status").Exists() || brood.Sample.Get("spec").Exists() || history.PaceOf(pile, 1).Period > time.Minute {
+	if brood.Sample().Get("status").Exists() || brood.Sample().Get("spec").Exists() || history.PaceOf(pile, 1).Period > time.Minute {
 		return false
 	}
 	if classify.AreAlike(pile) {
@@ -60,18 +60,18 @@ func isStrayPile(_ *history.Track, brood classify.Brood, pile []classify.Child) 
 
 func isUnaskedPile(owner *history.Track, brood classify.Brood, pile []classify.Child) bool {
 	switch {
-	case object.IsBuiltIn(brood.Owner.Group()) && brood.Owner.Kind != "ServiceAccount", owner.Last == nil:
+	case object.IsBuiltIn(brood.Owner.Group()) && brood.Owner.Kind != "ServiceAccount", !owner.WasRead():
 		// Built-in controllers count their children, and without the owner its wishes are unknown.
 		return false
 	case len(owner.GenerationRises) >= len(pile)/2:
 		return false
-	case 2*classify.AsksForAmount(owner.Last) > len(pile), classify.AsksForPace(owner.Last, history.PaceOf(pile, 1).Period):
+	case 2*classify.AsksForAmount(owner.Last()) > len(pile), classify.AsksForPace(owner.Last(), history.PaceOf(pile, 1).Period):
 		return false
 	case classify.AreAlike(pile):
 		return true
 	}
 	// An owner numbers the children that it means to have.
-	return keepComing(pile) && (brood.Sample.GenerateName != "" || !ordinal.MatchString(brood.Sample.Name))
+	return keepComing(pile) && (brood.Sample().GenerateName != "" || !ordinal.MatchString(brood.Sample().Name))
 }
 
 var ordinal = regexp.MustCompile(`\D\d{1,3}$`)

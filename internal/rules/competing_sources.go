@@ -77,7 +77,7 @@ func alternatingMark(track *history.Track, field *classify.Field, marks []tools.
 		return r
 	}
 	for _, step := range field.Loop {
-		if source := marks[at].Source(track.Last, value.Text(step.To)); source.Name != "" {
+		if source := marks[at].Source(track.Last(), value.Text(step.To)); source.Name != "" {
 			r.sources = lists.AppendNew(r.sources, source)
 		}
 	}

@@ -92,7 +92,7 @@ func ordinaryEdits(p *Pass, track *history.Track, flipped []history.Step) int {
 
 // isHandover reports whether a condition is set and cleared as a step of some tool's protocol.
 func isHandover(track *history.Track, field *classify.Field) bool {
-	return tools.IsProtocol(track.Last, field.Path, field.Sides)
+	return tools.IsProtocol(track.Last(), field.Path, field.Sides)
 }
 
 func reportFlapping(p *Pass, track *history.Track, path fields.Path) *Finding {
@@ -111,7 +111,7 @@ func reportFlips(p *Pass, track *history.Track, field *classify.Field) *Finding 
 	p.showSteps(f, field.Series, steps, 2)
 	f.Evidence.With = companions(p, track, steps)
 	// A built-in workload's conditions only count its pods.
-	if track.Last.RollsOut() {
+	if track.Last().RollsOut() {
 		adviseOnWorkload(p, f)
 		return f
 	}
@@ -226,7 +226,7 @@ func reportFromEvents(p *Pass, track *history.Track, pacer *history.Reason, show
 	f := reportFlapping(p, track, path)
 	f.Certainty = report.Inferred
 	if path != nil {
-		f.blameOwners(track.Last.ManagedFields)
+		f.blameOwners(track.Last().ManagedFields)
 	}
 	f.showEvents(shown...)
 	pace := pacer.Pace(pacer.Count)

@@ -46,7 +46,7 @@ var generationChurn = &Rule{
 }
 
 func checkGenerationChurn(p *Pass, track *history.Track) {
-	if track.Last == nil {
+	if !track.WasRead() {
 		return
 	}
 	f := generationInHistory(p, track)
@@ -59,7 +59,7 @@ func checkGenerationChurn(p *Pass, track *history.Track) {
 }
 
 func generationInHistory(p *Pass, track *history.Track) *Finding {
-	wholeRise := track.Last.Generation - track.FirstGeneration
+	wholeRise := track.Last().Generation - track.FirstGeneration
 	if wholeRise < leastRises {
 		return nil
 	}
@@ -86,7 +86,7 @@ func generationInHistory(p *Pass, track *history.Track) *Finding {
 	}
 	f.Writes = history.Seqs(rises)
 	f.Evidence.Changes = int(rise)
-	f.Evidence.Generation = &report.Generation{From: track.FirstGeneration, To: track.Last.Generation}
+	f.Evidence.Generation = &report.Generation{From: track.FirstGeneration, To: track.Last().Generation}
 	p.showSeenPace(f, pace)
 	// The earliest rises have left the window, and their times with them.
 	if len(rises) == len(track.GenerationRises) && rise < wholeRise {
@@ -100,7 +100,7 @@ func causesOfRises(p *Pass, track *history.Track) (rises []history.GenerationRis
 	noise, signal := map[int32]bool{}, map[int32]bool{}
 	rose := history.Seqs(track.GenerationRises)
 	for _, field := range p.Classes.Fields(track) {
-		if !classify.RaisesGeneration(track.Last, field.Path) {
+		if !classify.RaisesGeneration(track.Last(), field.Path) {
 			continue
 		}
 		steps := lists.Filter(field.Signal, func(step history.Step) bool { return slices.Contains(rose, step.Seq) })

@@ -10,7 +10,7 @@ import (
 
 // adviseOnGuest is for a field that one program adds to the spec of an object that another renders.
 func adviseOnGuest(f *Finding) {
-	o := f.Track.Last
+	o := f.Track.Last()
 	owner, owned := o.Owner()
 	hosts := lists.Filter(o.ManagedFields, func(e object.Entry) bool {
 		return e.Subresource == "" && value.Field(e.Fields, "f:spec") != "" && !slices.Contains(f.Managers, e.Manager)

@@ -93,7 +93,7 @@ func reportFight(p *Pass, track *history.Track, field *classify.Field) {
 
 func adviseOnFight(p *Pass, f *Finding, field *classify.Field, writers []report.Writer) {
 	track := f.Track
-	apps := lists.Map(p.Apps(track), func(app *history.Track) *object.Object { return app.Last })
+	apps := lists.Map(p.Apps(track), func(app *history.Track) *object.Object { return app.Last() })
 	course := tools.Course{
 		Steps:    field.Loop,
 		Period:   history.PaceOf(field.Loop, len(field.Sides)).Period,
@@ -101,7 +101,7 @@ func adviseOnFight(p *Pass, f *Finding, field *classify.Field, writers []report.
 		Audited:  track.WasAudited(),
 		Platform: p.Platform,
 	}
-	fought := remedy.Field{Object: track.Last, Path: field.Path, Kubectl: p.Kubectl, Apps: apps, Setters: course.Setters()}
+	fought := remedy.Field{Object: track.Last(), Path: field.Path, Kubectl: p.Kubectl, Apps: apps, Setters: course.Setters()}
 	// The field tells some writers that their name does not.
 	for i, writer := range f.Evidence.Writers {
 		f.Evidence.Writers[i].Tool = tools.ManagerOn(fought, writer.Manager, writer.Subresource).About

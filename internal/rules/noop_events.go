@@ -22,7 +22,7 @@ func (p *Pass) checkHotEvents(track *history.Track) {
 	for _, reason := range track.Reasons() {
 		pace := reason.Pace(reason.Repeats)
 		isHot := reason.Repeats >= leastPasses && pace.Period <= hotPeriod && pace.Last.Sub(pace.First) >= leastRetrySpan
-		if !isHot || reason.Warning || tools.IsNotice(reason) || classify.AsksForPace(track.Last, pace.Period) {
+		if !isHot || reason.Warning || tools.IsNotice(reason) || classify.AsksForPace(track.Last(), pace.Period) {
 			continue
 		}
 		changesAsOften := func(field *classify.Field) bool { return field.Total >= leastNoops }

@@ -32,14 +32,14 @@ func (p *Pass) checkSampledNoops(track *history.Track) bool {
 	target := targetWords(track.Ref, sample.Subresource)
 	f := p.Report(track, report.Warning, nil)
 	f.Symptom = true
-	f.blameSamples(track.Last, samples)
+	f.blameSamples(track.Last(), samples)
 	f.say("%s writing %s, and nothing changes", f.clientsKeep(), target)
 	p.showSample(f, sample, unchanged, "made no version")
 	if sample.User == "" {
 		f.fix(findClient(track.Ref.Kind))
 		return true
 	}
-	for _, list := range defaultedLists(track.Last, sample) {
+	for _, list := range defaultedLists(track.Last(), sample) {
 		f.note("Likely cause: it owns the atomic %s, which holds server defaults, so the stored list never equals the wanted one.", list)
 	}
 	f.advise("Correct the comparison in %s, so that it writes only when %s would change. "+

@@ -71,7 +71,7 @@ func checkNoopWrites(p *Pass, track *history.Track) {
 		f.Certainty = report.Inferred
 		f.note("This export drops the query string, so dry runs would look the same.")
 	}
-	f.Evidence.Paths = serverFilled(track.Last, last.Request)
+	f.Evidence.Paths = serverFilled(track.Last(), last.Request)
 	if len(f.Evidence.Paths) > 0 {
 		f.note("Likely cause: the request lacks these defaults, which the server adds inside an " +
 			"atomic list, so the two never compare equal.")

@@ -70,7 +70,7 @@ func checkObjectChurn(p *Pass) {
 
 func isOrdinaryBrood(p *Pass, owner *history.Track, brood classify.Brood) bool {
 	completed := lists.Count(brood.Children, func(child classify.Child) bool { return child.Ending.Completed })
-	sample := brood.Sample
+	sample := brood.Sample()
 	switch {
 	case 3*completed >= len(brood.Children), tools.Spawns(brood.Owner), tools.IsHook(sample):
 		return true
@@ -80,7 +80,7 @@ func isOrdinaryBrood(p *Pass, owner *history.Track, brood classify.Brood) bool {
 	case brood.Owner.Name == "":
 		return false
 	}
-	return p.IsGone(owner) || (owner.Last != nil && owner.Last.Deleting)
+	return p.IsGone(owner) || (owner.WasRead() && owner.Last().Deleting)
 }
 
 func adviseOnUnknownDeleter(f *Finding, ended []classify.Child) {
@@ -104,14 +104,14 @@ func reportReplaced(p *Pass, owner *history.Track, brood classify.Brood) bool {
 	edited := len(owner.GenerationRises) > 0 || len(workload.Templates) > 0 || workload.Field(fields.Of("spec", "replicas")) != nil
 	ended := history.Densest(lists.Filter(inWindow(p, brood.Children), func(child classify.Child) bool {
 		// An owner that is scaled or rolled deletes children itself, and one that is not in the data may have been.
-		explained := !isLoud(child) && (edited || owner.Last == nil)
+		explained := !isLoud(child) && (edited || !owner.WasRead())
 		drained := p.Classes.WasDrained(child.Ending, child.Node)
 		return child.Ended && !child.Ending.Completed && !explained && !drained
 	}), churnSpan)
 
 	wanted := lists.Count(brood.Children, func(child classify.Child) bool { return !child.Ended })
-	if owner.Last != nil {
-		wanted = max(wanted, int(owner.Last.Get("spec.replicas").Int()))
+	if owner.WasRead() {
+		wanted = max(wanted, int(owner.Last().Get("spec.replicas").Int()))
 	}
 	least := plain.Pick(2*lists.Count(ended, isLoud) > len(ended), 2*max(1, wanted)+3, 4*max(1, wanted)+4)
 	// Those that were made together and ended together are one round, however many they are.
@@ -121,7 +121,7 @@ func reportReplaced(p *Pass, owner *history.Track, brood classify.Brood) bool {
 	}
 
 	f := reportBrood(p, workload, ended)
-	f.say("%s keeps replacing its %ss: %d have ended", f.Object, brood.Sample.Kind, len(ended))
+	f.say("%s keeps replacing its %ss: %d have ended", f.Object, brood.Sample().Kind, len(ended))
 	byReason := lists.GroupBy(ended, func(child classify.Child) string { return child.Ending.Reason })
 	commonest := slices.MaxFunc(byReason, func(a, b []classify.Child) int { return len(a) - len(b) })
 	ending := lists.Last(commonest).Ending

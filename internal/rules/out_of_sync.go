@@ -110,7 +110,7 @@ func reportStillDiffers(p *Pass, app *history.Track, sync *tools.Sync, untouched
 	}
 	f.fix(sync.Cure...)
 	if f.Evidence.Values == nil {
-		f.fix(tools.ShowDifference(app.Last, p.Kubectl))
+		f.fix(tools.ShowDifference(app.Last(), p.Kubectl))
 	}
 	if isLocal && len(untouched) == 0 && !sync.Started.IsZero() {
 		f.fix(p.lookOn("If another writer undoes each sync, this names it.", sync.Objects[0], 0))
@@ -120,7 +120,7 @@ func reportStillDiffers(p *Pass, app *history.Track, sync *tools.Sync, untouched
 // showRewrites sets what was last applied beside what is stored.
 func showRewrites(p *Pass, f *Finding, members []*history.Track, manager string) {
 	for _, member := range members {
-		for _, rewrite := range predict.Rewrites(member.Last) {
+		for _, rewrite := range predict.Rewrites(member.Last()) {
 			rewrite.Path = plain.Join(" ", plain.Pick(len(members) > 1, member.Ref.String(), ""), rewrite.Path)
 			f.Evidence.Values = append(f.Evidence.Values, rewrite)
 		}
@@ -129,6 +129,6 @@ func showRewrites(p *Pass, f *Finding, members []*history.Track, manager string)
 		f.Display.Layout = report.StoredForm
 		f.advise("Put the stored values into Git, or exempt the object from the webhook that rewrites them.")
 	}
-	field := remedy.Field{Object: members[0].Last, Kubectl: p.Kubectl, Apps: []*object.Object{f.Track.Last}}
+	field := remedy.Field{Object: members[0].Last(), Kubectl: p.Kubectl, Apps: []*object.Object{f.Track.Last()}}
 	f.fix(tools.CompareByDryRun(field, manager)...)
 }

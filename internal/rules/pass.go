@@ -7,6 +7,7 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/fields"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/graph"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/history"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/predict"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/remedy"
@@ -34,20 +35,23 @@ type Pass struct {
 	findings []*Finding
 }
 
-// Check runs rules on all objects.
-func Check(world *World, rules []*Rule) []*Finding {
-	pass := &Pass{World: world}
-	for _, pass.rule = range rules {
-		switch {
-		case pass.rule.Objects != nil:
-			pass.rule.Objects(pass)
-		case pass.rule.Object != nil:
-			for _, track := range world.Tracks {
+// Check runs rules on all objects. It goes object by object, so that each is unpacked once, and lists the findings rule by rule.
+func Check(world *World, rules []*Rule) (findings []*Finding) {
+	passes := lists.Map(rules, func(rule *Rule) *Pass { return &Pass{World: world, rule: rule} })
+	for _, track := range world.Tracks {
+		for _, pass := range passes {
+			if pass.rule.Object != nil {
 				pass.rule.Object(pass, track)
 			}
 		}
 	}
-	return pass.findings
+	for _, pass := range passes {
+		if pass.rule.Objects != nil {
+			pass.rule.Objects(pass)
+		}
+		findings = append(findings, pass.findings...)
+	}
+	return findings
 }
 
 // CheckManifest runs rules on one prediction.
@@ -68,7 +72,7 @@ func (p *Pass) Report(track *history.Track, severity report.Severity, path field
 	f.Symptom = path.Under("status")
 	// Where the owner is what changes, none of them is the origin.
 	if !path.Under("metadata", "ownerReferences") {
-		f.Origin = tools.Origin(track.Last)
+		f.Origin = tools.Origin(track.Last())
 	}
 	return f
 }

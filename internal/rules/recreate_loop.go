@@ -103,7 +103,7 @@ func adviseOnRecreation(f *Finding, last object.Ending) {
 }
 
 func isRecreatedByDesign(p *Pass, track *history.Track) bool {
-	if track.Ref.Group() == "coordination.k8s.io" || tools.IsHook(track.Last) {
+	if track.Ref.Group() == "coordination.k8s.io" || tools.IsHook(track.Last()) {
 		return true
 	}
 	owner := p.Owner(track)
@@ -111,5 +111,5 @@ func isRecreatedByDesign(p *Pass, track *history.Track) bool {
 		return false
 	}
 	scaled := owner.Field(fields.Of("spec", "replicas")) != nil || p.IsAutoscaled(owner)
-	return scaled || tools.IsHook(owner.Last)
+	return scaled || tools.IsHook(owner.Last())
 }

@@ -45,7 +45,7 @@ func (p *Pass) checkSampledRefusals(track *history.Track) {
 	}
 
 	f := p.Report(track, report.Warning, nil)
-	f.blameSamples(track.Last, samples)
+	f.blameSamples(track.Last(), samples)
 	f.sayRefused(refusal)
 	ending := "it refused with " + answerOf(refusal)
 	if len(sample.Counts.Refused) > 1 {
@@ -73,9 +73,9 @@ func (p *Pass) mayExistAlready(sample *object.Sample) []*history.Track {
 	existing := lists.Filter(p.tracksOfType(sample.Target), func(track *history.Track) bool {
 		// Kubernetes puts this one into every namespace.
 		isRootCA := track.Ref.Name == "kube-root-ca.crt"
-		return track.Live() != nil && track.Ref.Namespace == sample.Target.Namespace && !isRootCA
+		return track.Exists() && track.Ref.Namespace == sample.Target.Namespace && !isRootCA
 	})
-	written := lists.Filter(existing, func(track *history.Track) bool { return len(entriesOf(track.Last, sample.User)) > 0 })
+	written := lists.Filter(existing, func(track *history.Track) bool { return len(entriesOf(track.Last(), sample.User)) > 0 })
 	if len(written) > 0 {
 		return written
 	}
@@ -97,7 +97,7 @@ func (p *Pass) showCandidates(f *Finding, candidates []*history.Track) {
 		return
 	}
 	f.Track = candidates[askedFor]
-	isWritten := len(entriesOf(f.Track.Last, f.Evidence.Writers[0].User)) > 0
+	isWritten := len(entriesOf(f.Track.Last(), f.Evidence.Writers[0].User)) > 0
 	if len(candidates) > 1 && !isWritten {
 		f.Severity = report.Info
 		f.note("Nothing ties these creates to %s rather than to another.", f.Track.Ref)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
@@ -57,7 +56,7 @@ func checkRefusedWrites(p *Pass, track *history.Track) {
 func isElection(track *history.Track, refusal *object.Refusal) bool {
 	const leaderAnnotation = "control-plane.alpha.kubernetes.io/leader"
 	isLease := track.Ref.Group() == "coordination.k8s.io"
-	holdsLock := track.Last != nil && track.Last.Annotation(leaderAnnotation) != ""
+	holdsLock := track.WasRead() && track.Last().Annotation(leaderAnnotation) != ""
 	claimsLock := strings.Contains(refusal.Request, `"`+leaderAnnotation+`"`)
 	isLock := isLease || holdsLock || claimsLock
 	return isLock && refusal.Code == http.StatusConflict
@@ -143,7 +142,7 @@ func isAlreadySo(refusal *object.Refusal) bool {
 // tieToOwner lets the owner in a request stand in for an object that the data has no version of.
 func (p *Pass) tieToOwner(f *Finding, request string) {
 	sent, err := object.Parse(request)
-	if err != nil || f.Track.Last != nil {
+	if err != nil || f.Track.WasRead() {
 		return
 	}
 	owner, owned := sent.Owner()
@@ -152,12 +151,9 @@ func (p *Pass) tieToOwner(f *Finding, request string) {
 	}
 	owner.Namespace = f.Object.Namespace
 	f.Origin = owner.String()
-	at := slices.IndexFunc(p.Tracks, func(track *history.Track) bool { return object.KeyOf(track.Ref) == object.KeyOf(owner) })
-	if at < 0 {
-		return
-	}
-	if p.Tracks[at].Subject || !f.Track.Subject {
-		f.Track = p.Tracks[at]
+	track := p.Find(owner)
+	if track != nil && track.Ref.Namespace == owner.Namespace && (track.Subject || !f.Track.Subject) {
+		f.Track = track
 	}
 }
 

@@ -49,7 +49,7 @@ var retryLoop = &Rule{
 
 func checkRetryLoop(p *Pass, track *history.Track) {
 	hasNews := len(track.Reasons()) > 0 || !object.IsBuiltIn(track.Ref.Group())
-	if !hasNews || p.IsGone(track) || (track.Last != nil && classify.IsPaused(track.Last)) {
+	if !hasNews || p.IsGone(track) || (track.WasRead() && classify.IsPaused(track.Last())) {
 		return
 	}
 	failing := lists.Filter(track.Reasons(), func(reason *history.Reason) bool {
@@ -64,8 +64,8 @@ func checkRetryLoop(p *Pass, track *history.Track) {
 
 	f := p.Report(track, report.Warning, nil)
 	f.Symptom = true
-	if track.Last != nil {
-		f.blameEntries(lists.Filter(track.Last.ManagedFields, func(e object.Entry) bool { return e.Manager == worst.Source }))
+	if track.WasRead() {
+		f.blameEntries(lists.Filter(track.Last().ManagedFields, func(e object.Entry) bool { return e.Manager == worst.Source }))
 	}
 	f.say("%s keeps failing on %s with %s", cmp.Or(worst.Source, "a controller"), track.Ref, worst.Name)
 	f.Evidence.Changes = worst.Count
@@ -76,10 +76,10 @@ func checkRetryLoop(p *Pass, track *history.Track) {
 
 // reportStandingFailure is for a controller that emits no Events. Its retries leave no trace, so this only shows the facts.
 func reportStandingFailure(p *Pass, track *history.Track) {
-	if track.Last == nil || track.Last.Deleting || object.IsBuiltIn(track.Ref.Group()) {
+	if !track.WasRead() || track.Last().Deleting || object.IsBuiltIn(track.Ref.Group()) {
 		return
 	}
-	for _, c := range track.Last.Conditions() {
+	for _, c := range track.Last().Conditions() {
 		sumsUp := slices.Contains([]string{"Ready", "Synced", "Available", "Reconciled"}, c.Type)
 		if !sumsUp || c.Status != "False" || c.Since.IsZero() || p.Now.Sub(c.Since) < stalledAfter {
 			continue
@@ -87,7 +87,7 @@ func reportStandingFailure(p *Pass, track *history.Track) {
 		f := p.Report(track, report.Info, fields.OfCondition(c.Type))
 		f.Certainty, f.Since = report.Inferred, c.Since
 		f.Verdict, f.Display.Leads, f.Display.Brief = "NOT READY", true, c.Type+" is False"
-		f.blameOwners(track.Last.ManagedFields)
+		f.blameOwners(track.Last().ManagedFields)
 		f.say("%s of %s has been False for %s", c.Type, track.Ref, plain.Duration(p.Now.Sub(c.Since)))
 		f.showFailure(classify.Failure{Reason: c.Reason, Message: c.Message}, "No Event shows whether its controller still tries.")
 		return
@@ -119,10 +119,10 @@ func hasRecovered(track *history.Track, failure *history.Reason) bool {
 			return true
 		}
 	}
-	if track.Last.Ending().Completed {
+	if track.Last().Ending().Completed {
 		return true
 	}
-	conditions := track.Last.Conditions()
+	conditions := track.Last().Conditions()
 	isBad := func(c object.Condition) bool { return classify.IsBad(c.Type, c.Status) }
 	turnedGood := func(c object.Condition) bool { return !c.Since.IsZero() && !c.Since.Before(failure.Last) }
 	return slices.ContainsFunc(conditions, turnedGood) && !slices.ContainsFunc(conditions, isBad)

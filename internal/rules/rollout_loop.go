@@ -47,7 +47,7 @@ var rolloutLoop = &Rule{
 }
 
 func checkRolloutLoop(p *Pass, track *history.Track) {
-	o := track.Last
+	o := track.Last()
 	if o == nil || !o.RollsOut() {
 		return
 	}
@@ -95,7 +95,7 @@ func followRealEdits(p *Pass, workload *object.Object, idle []classify.Rollout) 
 
 // reportCollisions is for a controller that never recognises the revision that it has just made, and so makes another.
 func reportCollisions(p *Pass, track *history.Track, stored []graph.Revision) bool {
-	o, path := track.Last, fields.Of("status", "collisionCount")
+	o, path := track.Last(), fields.Of("status", "collisionCount")
 	var steps []history.Step
 	if series := track.Field(path); series != nil {
 		steps = series.Steps

@@ -65,7 +65,7 @@ func (p *Pass) countedLoops(track *history.Track, counted outcome) []*object.Sam
 	}
 	slices.SortStableFunc(samples, func(a, b *object.Sample) int { return counted(b.Counts) - counted(a.Counts) })
 	ofType := p.tracksOfType(track.Ref)
-	objects := max(1, lists.Count(ofType, func(other *history.Track) bool { return other.Live() != nil }))
+	objects := max(1, lists.Count(ofType, func(other *history.Track) bool { return other.Exists() }))
 	return lists.Filter(samples, func(sample *object.Sample) bool {
 		count := counted(sample.Counts)
 		// Conflicts that retries get past, and the odd blind write, come with many writes that do store something.

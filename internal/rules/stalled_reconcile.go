@@ -78,7 +78,7 @@ func observedGeneration(o *object.Object) (observed int64) {
 
 // lastSpecWrite is not known where a write without a time could account for the whole lag.
 func lastSpecWrite(track *history.Track, lag int64) (edited time.Time, known bool) {
-	o := track.Last
+	o := track.Last()
 	for _, entry := range o.ManagedFields {
 		if entry.Subresource == "scale" && lag == 1 {
 			return edited, false

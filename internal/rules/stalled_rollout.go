@@ -68,8 +68,8 @@ func checkStalledRollout(p *Pass, track *history.Track) {
 		f.note("%s", deadline.Message)
 		explainStall(p, f, unreadyPod(p, track))
 	case o.RollsOut() && !o.IsOnDelete() && o.Kind != "Deployment" && isUpdating(o):
-		if pod := unreadyPod(p, track); pod != nil && p.Now.Sub(unreadySince(pod.Last)) >= defaultDeadline {
-			f := reportStall(p, track, unreadySince(pod.Last))
+		if pod := unreadyPod(p, track); pod != nil && p.Now.Sub(unreadySince(pod.Last())) >= defaultDeadline {
+			f := reportStall(p, track, unreadySince(pod.Last()))
 			f.say("the rollout of %s has waited %s for %s", track.Ref, plain.Duration(p.Now.Sub(f.Since)), pod.Ref)
 			explainStall(p, f, pod)
 		}
@@ -92,7 +92,7 @@ func pastDeadline(o *object.Object) (object.Condition, bool) {
 
 // podsRefused reads a Deployment's condition, or the Events of the workloads that have none.
 func podsRefused(p *Pass, track *history.Track) (classify.Failure, time.Time) {
-	o := track.Last
+	o := track.Last()
 	for _, c := range o.Conditions() {
 		if c.Type == "ReplicaFailure" && c.Status == "True" && p.Now.Sub(c.Since) >= refusedFor {
 			return classify.Failure{Reason: c.Reason, Message: c.Message}, c.Since
@@ -125,7 +125,7 @@ func unreadyPod(p *Pass, workload *history.Track) (newest *history.Track) {
 		if o == nil || pod.MetadataOnly || o.Deleting || unreadySince(o).IsZero() {
 			continue
 		}
-		if newest == nil || o.Created.After(newest.Last.Created) {
+		if newest == nil || o.Created.After(newest.Last().Created) {
 			newest = pod
 		}
 	}
@@ -150,7 +150,7 @@ func reportStall(p *Pass, track *history.Track, since time.Time) *Finding {
 }
 
 func explainStall(p *Pass, f *Finding, pod *history.Track) {
-	o := f.Track.Last
+	o := f.Track.Last()
 	if len(p.Revisions(f.Track)) > 1 {
 		f.fix(report.Fix{
 			Summary: "Rolling back replaces the new pods, and a deployment tool will roll forward again unless its source is reverted too.",

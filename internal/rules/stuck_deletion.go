@@ -79,7 +79,7 @@ func checkStuckDeletion(p *Pass, track *history.Track) {
 
 func failureSinceDeletion(track *history.Track) classify.Failure {
 	// A pod's deletionTimestamp lies its grace period after the request.
-	if warning := classify.LatestWarning(track); warning != nil && !warning.Last.Before(track.Last.DeletionDue.Add(-time.Minute)) {
+	if warning := classify.LatestWarning(track); warning != nil && !warning.Last.Before(track.Last().DeletionDue.Add(-time.Minute)) {
 		return classify.FailureFrom(warning)
 	}
 	if failure := classify.FailureOf(track); failure.Source == "" {
@@ -97,11 +97,11 @@ func explainFinalizer(p *Pass, f *Finding, finalizer string) {
 	case "kubernetes.io/pvc-protection":
 		f.advise("A pod still uses the claim%s. It goes once no pod does.", listed(usersOfClaim(p, track.Ref)))
 	case "kubernetes.io/pv-protection":
-		claim := track.Last.Get("spec.claimRef")
+		claim := track.Last().Get("spec.claimRef")
 		f.advise("The volume is still bound to the claim %s/%s. It goes once that does.", claim.Get("namespace").Str, claim.Get("name").Str)
 	default:
 		path := fields.Of("metadata", "finalizers").With(fields.Element{Kind: fields.ByValue, Value: value.Quote(finalizer)})
-		owners, _ := fields.Owners(track.Last.ManagedFields, path)
+		owners, _ := fields.Owners(track.Last().ManagedFields, path)
 		f.blameEntries(owners)
 		controller := "its controller"
 		if len(owners) > 0 && tools.ManagerOf(owners[0].Manager, "").Role == tools.Controller {
@@ -111,7 +111,7 @@ func explainFinalizer(p *Pass, f *Finding, finalizer string) {
 		f.fix(report.Fix{
 			Summary: fmt.Sprintf("Removing %s by hand skips the clean-up that it stands for, and may leave something behind for good. "+
 				"So first see that %s runs. Remove it only if that is gone, or no longer handles such objects.", finalizer, controller),
-			Command: p.Kubectl.Remove(track.Last, path),
+			Command: p.Kubectl.Remove(track.Last(), path),
 		})
 	}
 }
@@ -135,17 +135,17 @@ func explainNamespace(p *Pass, f *Finding, namespace *object.Object) {
 
 func usersOfClaim(p *Pass, claim report.ObjectRef) []report.ObjectRef {
 	return refsOfLive(lists.Filter(p.In(claim.Namespace), func(track *history.Track) bool {
-		if track.Last == nil || track.Ref.Kind != "Pod" {
+		if !track.WasRead() || track.Ref.Kind != "Pod" {
 			return false
 		}
-		names := track.Last.Get("spec.volumes.#.persistentVolumeClaim.claimName").Array()
+		names := track.Last().Get("spec.volumes.#.persistentVolumeClaim.claimName").Array()
 		return slices.ContainsFunc(names, func(name gjson.Result) bool { return name.Str == claim.Name })
 	}))
 }
 
 func refsOfLive(tracks []*history.Track) (refs []report.ObjectRef) {
 	for _, track := range tracks {
-		if track.Live() != nil {
+		if track.Exists() {
 			refs = append(refs, track.Ref)
 		}
 	}

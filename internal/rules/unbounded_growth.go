@@ -93,7 +93,7 @@ func repeatedLists(o *object.Object) []classify.Repeats {
 }
 
 func isUnbounded(p *Pass, track *history.Track, growth *history.Growth, repeats bool) bool {
-	text := growth.Path.In(track.Last.JSON)
+	text := growth.Path.In(track.Last().JSON)
 	byHand := func(step history.Step) bool {
 		return step.Writer != nil && tools.ManagerOf(step.Writer.Manager, "").Role >= tools.Deployer
 	}
@@ -117,7 +117,7 @@ func isUnbounded(p *Pass, track *history.Track, growth *history.Growth, repeats 
 }
 
 func reportGrowth(p *Pass, track *history.Track, growth *history.Growth) *Finding {
-	o := track.Last
+	o := track.Last()
 	f := p.Report(track, report.Warning, growth.Path)
 	f.Symptom = false
 	f.blame(history.Regulars(growth.Steps)...)
@@ -143,7 +143,7 @@ func reportGrowth(p *Pass, track *history.Track, growth *history.Growth) *Findin
 }
 
 func reportRepeats(p *Pass, track *history.Track, repeats classify.Repeats) {
-	o := track.Last
+	o := track.Last()
 	f := p.Report(track, report.Warning, repeats.Path.Keyed(fields.Guessing(fields.OwnedLayout(o)), o.JSON))
 	f.Symptom = false
 	f.Certainty = report.Inferred
@@ -161,7 +161,7 @@ func reportRepeats(p *Pass, track *history.Track, repeats classify.Repeats) {
 
 // reportFull finds a status that has grown to the size limit, past which nothing more can be seen to grow.
 func reportFull(p *Pass, track *history.Track) bool {
-	o, path := track.Last, fields.Of("status")
+	o, path := track.Last(), fields.Of("status")
 	limit, used := sizeLimit(o, path)
 	if 10*used < 9*limit || 2*len(path.In(o.JSON)) < used {
 		return false

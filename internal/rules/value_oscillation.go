@@ -61,7 +61,7 @@ func reportOscillation(p *Pass, track *history.Track, field *classify.Field) {
 		perRound = 1
 		f.say("%s reordering %s", f.keeps(), f.Path)
 		f.advise("The content is the same each time, so the writer likely ranges over an unordered map. Have it sort before it renders.")
-		owners, _ := fields.Owners(track.Last.ManagedFields, field.Path)
+		owners, _ := fields.Owners(track.Last().ManagedFields, field.Path)
 		if len(f.Managers) == 0 && len(owners) == 1 {
 			f.note("Reordering leaves no trace of the writer. The list belongs to %s.", owners[0].Manager)
 		}

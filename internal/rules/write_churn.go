@@ -48,13 +48,13 @@ func checkWriteChurn(p *Pass, track *history.Track) {
 		f.say("%s writing new values to %s", f.keeps(), f.Path)
 		p.showSteps(f, field.Series, field.Loop, 1)
 		slow := history.PaceOf(field.Loop, 1).Period > churnPeriod
-		if slow && !classify.IsRegenerated(track.Last, field.Path, field.Loop) {
+		if slow && !classify.IsRegenerated(track.Last(), field.Path, field.Loop) {
 			f.Severity = report.Info
 		}
 		if failure, retried := retriedFailure(track, field); retried {
 			explainRetries(f, failure, field.Loop)
 		} else {
-			adviseOnChurn(f, track.Last)
+			adviseOnChurn(f, track.Last())
 		}
 	}
 }
@@ -83,7 +83,7 @@ func retriedFailure(track *history.Track, field *classify.Field) (classify.Failu
 	if !field.Path.Under("status") {
 		return classify.Failure{}, false
 	}
-	beside := field.Path.Parent().In(track.Last.JSON)
+	beside := field.Path.Parent().In(track.Last().JSON)
 	failure := classify.Failure{Reason: value.Text(value.Field(beside, "reason")), Message: value.Text(lists.Last(field.Loop).To)}
 	isText := strings.Contains(failure.Message, " ") && !value.IsTime(lists.Last(field.Loop).To)
 	return failure, isText && classify.SoundsLikeFailure(field.Path.Last().Name, failure.Reason, failure.Message)

@@ -134,7 +134,7 @@ func fluxCorrections(track *history.Track) (accounts []Repairs) {
 		accounts = append(accounts, fluxAccount(track, reason, reason.Count, undone))
 	}
 	// In warn mode, one standing difference is reported again on every pass.
-	onlyWarns := track.Last != nil && track.Last.Get("spec.driftDetection.mode").Str == "warn"
+	onlyWarns := track.WasRead() && track.Last().Get("spec.driftDetection.mode").Str == "warn"
 	if reason := track.Reason("DriftDetected"); reason != nil && !onlyWarns {
 		account := fluxAccount(track, reason, reason.Count, "it keeps coming back, or is never corrected")
 		account.MayStand = true
@@ -159,8 +159,8 @@ func fluxCommits(track *history.Track, repeated *history.Reason) int {
 		}
 	}
 	var recorded []gjson.Result
-	if track.Last != nil {
-		recorded = track.Last.Get("status.history").Array()
+	if track.WasRead() {
+		recorded = track.Last().Get("status.history").Array()
 	}
 	for _, entry := range recorded {
 		firstSeen[entry.Get("metadata.revision").Str] = object.ParseTime(entry.Get("firstReconciled").Str)
@@ -183,7 +183,7 @@ func fluxAccount(track *history.Track, reason *history.Reason, count int, meanin
 		Count:   count,
 		Pace:    reason.Pace(count),
 		Reason:  reason,
-		Objects: fluxNamed(track.Last, reason.Message),
+		Objects: fluxNamed(track.Last(), reason.Message),
 		Message: fmt.Sprintf("Flux has met drift in %s %d times: %s", track.Ref, count, meaning),
 	}
 }

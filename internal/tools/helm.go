@@ -39,7 +39,12 @@ const helmKeepOne = "Taking the object out of a chart deletes it at the next upg
 
 // IsHelmRecord reports whether the object is the record of one revision of a release.
 func IsHelmRecord(o *object.Object) bool {
-	return (o.Is("", "Secret") || o.Is("", "ConfigMap")) && o.Label("owner") == "helm" && o.Label("version") != ""
+	return MayBeHelmRecord(o.Ref()) && o.Label("owner") == "helm" && o.Label("version") != ""
+}
+
+// MayBeHelmRecord goes by the type alone.
+func MayBeHelmRecord(ref report.ObjectRef) bool {
+	return (ref.Kind == "Secret" || ref.Kind == "ConfigMap") && ref.Group() == ""
 }
 
 // HelmRevision is what the labels of a record say.
