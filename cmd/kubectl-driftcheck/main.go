@@ -18,6 +18,8 @@ import (
 )
 
 func main() {
+	paceCollector()
+
 	// client-go logs what it also returns, and may quote a response.
 	klog.SetLogger(logr.Discard())
 
