@@ -36,7 +36,8 @@ func TestThreeSeatsLoseNothing(t *testing.T) {
 			p := run(t, kubeconfig, append(args, "-o=json", "-v=6")...)
 			r := p.report(t)
 			wantFindings(t, r, summarise(unhindered)...)
-			if len(r.Coverage.Gaps) > 0 || r.Coverage.Changes != unhindered.Coverage.Changes {
+			// The server renews a Lease of its own, so a later sweep may see more.
+			if len(r.Coverage.Gaps) > 0 || r.Coverage.Changes < unhindered.Coverage.Changes {
 				t.Errorf("%s, %v: %d changes of %d, gaps %v", user, args, r.Coverage.Changes, unhindered.Coverage.Changes, r.Coverage.Gaps)
 			}
 			refused := strings.Count(p.stderr.String(), "429 Too Many Requests")
