@@ -5,6 +5,11 @@ FUZZTIME ?= 10m
 HEALTHYTIME ?= 10m
 HEALTHYSEED ?= $(shell date +%s)
 
+# Every build is static and holds no path of this machine. Tests and linters share its cache.
+export CGO_ENABLED := 0
+export GOFLAGS := $(sort $(shell go env GOFLAGS) -trimpath)
+LDFLAGS := -s -w -X github.com/kubectl-driftcheck/kubectl-driftcheck/internal/cli.version=$(VERSION)
+
 # What needs controller-runtime is in the module under test/, so that importing pkg/ does not raise an operator's.
 MODULES := . test
 PLUGIN := bin/kubectl-driftcheck
@@ -15,13 +20,17 @@ WITH_SERVER := KUBEBUILDER_ASSETS="$$(hack/test-assets $(KUBERNETES_VERSION))"
 # The end-to-end tests in which most runs at once: a sweep, a watch that breaks, a diff with dry runs, and an interrupt.
 RACE_TESTS := TestSweepWatchesAllTypesAtOnceAndListsNoBodies|TestDroppedWatchLosesAndRepeatsNothing|TestObjectThatChangesBeforeItsDryRun|TestInterruptEndsAnOpenPipeWithAReport
 
-.PHONY: build demo test race lint golden docs oracle healthy fuzz bench krew-install dist clean
+.PHONY: build demo demo-live test race lint golden docs oracle healthy fuzz bench krew-install dist clean
 
+# hack/dist calls this for each platform, so krew-install and dist hold the same binary.
 build:
-	go build -o $(PLUGIN) ./cmd/kubectl-driftcheck
+	go build -ldflags='$(LDFLAGS)' -o $(PLUGIN) ./cmd/kubectl-driftcheck
 
 demo: build
 	$(PLUGIN) flapping --from examples/gitops-vs-autoscaler.jsonl --fail-on never
+
+demo-live: build
+	@$(WITH_SERVER) go run -C test ./demo -plugin $(abspath $(PLUGIN))
 
 test:
 	@export $(WITH_SERVER); \
@@ -32,6 +41,7 @@ test:
 	fi; \
 	go test -count=1 ./... && go test -C test -count=1 -parallel=6 -timeout=30m ./...
 
+race: export CGO_ENABLED := 1
 race:
 	go test -race ./internal/... ./pkg/...
 	$(WITH_SERVER) go test -C test -race -count=1 -parallel=2 . -run '^($(RACE_TESTS))$$'
@@ -74,7 +84,7 @@ krew-install:
 	$$krew install --manifest=dist/local/driftcheck.yaml --archive="$$(ls dist/local/kubectl-driftcheck_*)"
 
 dist:
-	CGO_ENABLED=0 GOFLAGS="$$(go env GOFLAGS) -trimpath" go run ./hack/dist -version $(VERSION) -out dist/release $(PLATFORMS)
+	go run ./hack/dist -version $(VERSION) -out dist/release $(PLATFORMS)
 	go run $(KREW)/validate-krew-manifest@$(KREW_VERSION) -manifest dist/release/driftcheck.yaml -skip-install
 
 clean:

@@ -116,12 +116,11 @@ func pack(version string, p platform) ([]byte, error) {
 	}
 	defer os.RemoveAll(folder) //nolint:errcheck // a leftover does no harm
 	binary := filepath.Join(folder, p.Bin)
-	build := exec.Command("go", "build", "-o", binary,
-		"-ldflags=-s -w -X github.com/kubectl-driftcheck/kubectl-driftcheck/internal/cli.version="+version, "./cmd/kubectl-driftcheck")
+	build := exec.Command("make", "--silent", "build", "PLUGIN="+binary, "VERSION="+version)
 	build.Env = append(os.Environ(), "GOOS="+p.Selector.MatchLabels.OS, "GOARCH="+p.Selector.MatchLabels.Arch)
 	build.Stderr = os.Stderr
 	if err := build.Run(); err != nil {
-		return nil, fmt.Errorf("go build for %s: %w", path.Base(p.URI), err)
+		return nil, fmt.Errorf("make build for %s: %w", path.Base(p.URI), err)
 	}
 	// Fixed modes and times make the same source give the same archive.
 	files := fstest.MapFS{}
