@@ -52,7 +52,7 @@ func (b *bench) fightAndTypes(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	row("`flapping TYPE/NAME` on a fight", ours, peerName, peer, share(ours, peer), "at most 2", ours.seconds <= 2*peer.seconds)
+	row("`flapping TYPE/NAME` on a fight", ours, peerName, peer, share(ours, peer), "at most 1.1", ours.seconds <= 1.1*peer.seconds)
 
 	var definitions strings.Builder
 	for i := range 150 {
@@ -65,7 +65,7 @@ func (b *bench) fightAndTypes(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	row("`scan -A`, 150 more CRDs", ours, peerName, peer, share(ours, peer), "at most 5", ours.seconds <= 5*peer.seconds)
+	row("`scan -A`, 150 more CRDs", ours, peerName, peer, share(ours, peer), "at most 1.5", ours.seconds <= 1.5*peer.seconds)
 	return b.throttledSweep(ctx, ours)
 }
 

@@ -21,128 +21,24 @@ const (
 	namespaces = 10
 	// driftEvery makes 2% of the objects drift.
 	driftEvery = 50
+	// writers is how many objects are created at once.
+	writers = 8
 )
-
-const container = `      - name: ROLE
-        image: registry.example.com/ROLE:1.4.0
-        ports:
-        - name: ROLE
-          containerPort: PORT
-        env:
-        - name: APP_NAME
-          value: APP
-        - name: LISTEN
-          value: ":PORT"
-        - name: DATABASE_HOST
-          value: APP-db.internal
-        - name: TIMEOUT
-          value: 30s
-        readinessProbe:
-          httpGet:
-            path: /ready
-            port: PORT
-          periodSeconds: 5
-        livenessProbe:
-          httpGet:
-            path: /healthz
-            port: PORT
-          initialDelaySeconds: 15
-        resources:
-          requests:
-            cpu: 100m
-            memory: 128Mi
-          limits:
-            memory: 512Mi
-`
-
-const metadata = `metadata:
-  name: APP
-  namespace: TEAM
-  labels:
-    app.kubernetes.io/name: APP
-    app.kubernetes.io/part-of: shop
-`
-
-// application is four manifests, each with the patch that makes it drift.
-var application = [4]struct{ manifest, drift string }{
-	{"apiVersion: apps/v1\nkind: Deployment\n" + metadata + `spec:
-  replicas: 2
-  selector:
-    matchLabels:
-      app.kubernetes.io/name: APP
-  template:
-    metadata:
-      labels:
-        app.kubernetes.io/name: APP
-        app.kubernetes.io/part-of: shop
-    spec:
-      containers:
-` + containerFor("server", "8080") + containerFor("proxy", "9090"),
-		`{"spec":{"replicas":9}}`},
-	{"apiVersion: v1\nkind: Service\n" + metadata + `spec:
-  selector:
-    app.kubernetes.io/name: APP
-  sessionAffinity: None
-  ports:
-  - name: http
-    port: 80
-    targetPort: 8080
-`, `{"spec":{"sessionAffinity":"ClientIP"}}`},
-	{"apiVersion: v1\nkind: ConfigMap\n" + metadata + `data:
-  LOG_LEVEL: info
-  WORKERS: "4"
-  app.ini: |
-    [server]
-    name = APP
-    listen = :8080
-`, `{"data":{"LOG_LEVEL":"debug"}}`},
-	{"apiVersion: fleet.example.com/v1\nkind: Backup\n" + metadata + `spec:
-  schedule: "7 3 * * *"
-  keep: 7
-  volumes:
-  - data
-  - logs
-`, `{"spec":{"keep":99}}`},
-}
-
-func containerFor(role, port string) string {
-	return strings.NewReplacer("ROLE", role, "PORT", port).Replace(container)
-}
-
-// named fills in a manifest of the application. The variable APP_NAME keeps its name.
-func named(manifest, name, namespace string) string {
-	return strings.NewReplacer("APP_NAME", "APP_NAME", "APP", name, "TEAM", namespace).Replace(manifest)
-}
-
-func definition(kind, group string) string {
-	return strings.NewReplacer("KIND", kind, "PLURAL", strings.ToLower(kind)+"s", "GROUP", group).Replace(`---
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {name: PLURAL.GROUP}
-spec:
-  group: GROUP
-  scope: Namespaced
-  names: {plural: PLURAL, kind: KIND}
-  versions:
-  - name: v1
-    served: true
-    storage: true
-    schema:
-      openAPIV3Schema:
-        type: object
-        properties:
-          spec:
-            type: object
-            properties: {schedule: {type: string}, keep: {type: integer, default: 3}, volumes: {type: array, items: {type: string}}}
-`)
-}
 
 func (b *bench) install(ctx context.Context, manifests string) error {
 	if _, err := b.lab.Kubectl(ctx, manifests, "apply", "--server-side", "-f", "-"); err != nil {
 		return err
 	}
+	return b.awaitDefinitions(ctx)
+}
+
+func (b *bench) awaitDefinitions(ctx context.Context) error {
 	_, err := b.lab.Kubectl(ctx, "", "wait", "--for=condition=Established", "crd", "--all", "--timeout=2m")
 	return err
+}
+
+func placeOf(application int) (name, namespace string) {
+	return fmt.Sprintf("app-%05d", application), fmt.Sprint("team-", application%namespaces)
 }
 
 // buildFleet writes and applies manifests, and returns their folder and the findings to expect.
@@ -159,10 +55,9 @@ func (b *bench) buildFleet(ctx context.Context, objects int) (folder string, dri
 		return "", nil, err
 	}
 	var writes errgroup.Group
-	writes.SetLimit(8)
+	writes.SetLimit(writers)
 	for number := range objects / len(application) {
-		name := fmt.Sprintf("app-%05d", number)
-		team := fmt.Sprint("team-", number%namespaces)
+		name, team := placeOf(number)
 		var file []string
 		for i, part := range application {
 			manifest := named(part.manifest, name, team)
@@ -239,25 +134,32 @@ func (b *bench) largeFleet(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	met := 10*ours.seconds <= peer.seconds && ours.mebibytes <= 200
-	row("`diff`, 10,000 objects", ours, peerDiff, peer, faster(ours, peer), "10 times faster, 200 MiB", met)
+	met := 20*ours.seconds <= peer.seconds && ours.mebibytes <= 200
+	row("`diff`, 10,000 objects", ours, peerDiff, peer, faster(ours, peer), "20 times faster, 200 MiB", met)
 
-	if err := b.lab.Restart(); err != nil {
-		return err
-	}
-	peer, err = b.measure(ctx, b.repeats, b.lab.Tool("kubectl"),
-		"get", "deployments,services,configmaps,backups", "-A", "-o", "json", "--show-managed-fields")
+	ours, peer, err = b.scanFleet(ctx, objects, b.repeats, fleetTypes)
 	if err != nil {
 		return err
-	}
-	ours, err = b.check(ctx, b.repeats, nil, "scan", "-A")
-	if err != nil {
-		return err
-	}
-	if ours.report.Coverage.Objects < objects {
-		return fmt.Errorf("scan saw only %d objects", ours.report.Coverage.Objects)
 	}
 	met = 2*ours.seconds <= peer.seconds && 3*ours.mebibytes <= peer.mebibytes
 	row("`scan -A`, those 10,000", ours, "`kubectl get` of the four types", peer, share(ours, peer), "1/2 and 1/3", met)
 	return nil
+}
+
+const fleetTypes = "deployments,services,configmaps,backups"
+
+// scanFleet first empties the server's history, which would otherwise be all creations.
+func (b *bench) scanFleet(ctx context.Context, objects, peerRepeats int, types string) (ours, peer measurement, err error) {
+	if err := b.lab.Restart(); err != nil {
+		return ours, peer, err
+	}
+	peer, err = b.measure(ctx, peerRepeats, b.lab.Tool("kubectl"), "get", types, "-A", "-o", "json", "--show-managed-fields")
+	if err != nil {
+		return ours, peer, err
+	}
+	ours, err = b.check(ctx, b.repeats, nil, "scan", "-A")
+	if err == nil && ours.report.Coverage.Objects < objects {
+		err = fmt.Errorf("scan saw only %d objects", ours.report.Coverage.Objects)
+	}
+	return ours, peer, err
 }

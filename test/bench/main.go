@@ -7,6 +7,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"log"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -34,22 +35,38 @@ var workloads = []workload{
 	{"stream", false, (*bench).stream},
 	{"small", true, (*bench).smallFleet},
 	{"large", true, (*bench).largeFleet},
+	{"crd", true, (*bench).rewordedCRD},
+	{"pods", false, (*bench).manyPods},
+	{"cluster", true, (*bench).largeCluster},
 	{"fight", true, (*bench).fightAndTypes},
 	{"watch", true, (*bench).longWatch},
+	// These two come last, as they print tables of their own.
+	{"growth", false, (*bench).growth},
+	{"diff-growth", false, (*bench).diffGrowth},
 }
 
 func main() {
 	plugin := flag.String("plugin", "../bin/kubectl-driftcheck", "the binary to measure")
-	only := flag.String("only", "", "workloads to run, of stream,small,large,fight,watch")
+	var names []string
+	for _, work := range workloads {
+		names = append(names, work.name)
+	}
+	only := flag.String("only", strings.Join(names, ","), "the workloads to run")
 	repeats := flag.Int("repeats", 3, "runs of each command; the median counts")
 	flag.Parse()
+	chosen := strings.Split(*only, ",")
+	for _, name := range chosen {
+		if !slices.Contains(names, name) {
+			log.Fatalf("bench: %q is none of %s", name, strings.Join(names, ","))
+		}
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
 
 	fmt.Printf("%s/%s, %d cores, median of %d runs\n\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), *repeats)
 	fmt.Println("| Work | Seconds | MiB | Requests | Peer | Seconds | MiB | Ratio | Target |\n|---|---|---|---|---|---|---|---|---|")
 	for _, work := range workloads {
-		if *only != "" && !slices.Contains(strings.Split(*only, ","), work.name) {
+		if !slices.Contains(chosen, work.name) {
 			continue
 		}
 		if err := work.run(ctx, *plugin, *repeats); err != nil {

@@ -21,7 +21,7 @@ import (
 )
 
 type measurement struct {
-	seconds, mebibytes float64
+	seconds, cpuSeconds, mebibytes float64
 	// output is a file, which the next measurement overwrites.
 	output string
 	report report.Report
@@ -66,6 +66,7 @@ func (b *bench) once(ctx context.Context, args []string) (measurement, error) {
 	go func() { peak <- peakMemory(command.Process.Pid, done) }()
 	err = command.Wait()
 	run.seconds = time.Since(start).Seconds()
+	run.cpuSeconds = (command.ProcessState.UserTime() + command.ProcessState.SystemTime()).Seconds()
 	close(done)
 	run.mebibytes = <-peak
 	exit, exited := errors.AsType[*exec.ExitError](err)
@@ -95,8 +96,8 @@ func peakMemory(pid int, done <-chan struct{}) (mebibytes float64) {
 	}
 }
 
-// check measures the plugin, and fails unless its findings are exactly on the wanted objects.
-func (b *bench) check(ctx context.Context, repeats int, wanted []string, args ...string) (measurement, error) {
+// report measures the plugin, and reads its answer.
+func (b *bench) report(ctx context.Context, repeats int, args ...string) (measurement, error) {
 	run, err := b.measure(ctx, repeats, slices.Concat([]string{b.plugin}, args, []string{"-o", "json"})...)
 	if err != nil {
 		return run, err
@@ -105,7 +106,14 @@ func (b *bench) check(ctx context.Context, repeats int, wanted []string, args ..
 	if err != nil {
 		return run, err
 	}
-	if err := json.Unmarshal(text, &run.report); err != nil {
+	err = json.Unmarshal(text, &run.report)
+	return run, err
+}
+
+// check measures the plugin, and fails unless its findings are exactly on the wanted objects.
+func (b *bench) check(ctx context.Context, repeats int, wanted []string, args ...string) (measurement, error) {
+	run, err := b.report(ctx, repeats, args...)
+	if err != nil {
 		return run, err
 	}
 	var got []string

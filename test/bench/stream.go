@@ -112,17 +112,13 @@ func (b *bench) stream(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	jq, err := exec.LookPath("jq")
-	if err != nil {
-		return fmt.Errorf("the peer is missing: %w", err)
-	}
-	peer, err := b.measure(ctx, b.repeats, jq, "-c", ".object.spec.replicas", path)
+	peer, err := b.jq(ctx, b.repeats, ".object.spec.replicas", path)
 	if err != nil {
 		return err
 	}
 	const work = "`flapping --from`, %d MB"
-	met := 2*short.seconds <= peer.seconds && short.mebibytes <= 150
-	row(fmt.Sprintf(work, size), short, "`jq` picking one field", peer, faster(short, peer), "2 times faster, 150 MiB", met)
+	met := 4*short.seconds <= peer.seconds && short.mebibytes <= 150
+	row(fmt.Sprintf(work, size), short, peerJQ, peer, faster(short, peer), "4 times faster, 150 MiB", met)
 	long, size, err := replay(10 * events)
 	if err != nil {
 		return err
@@ -130,4 +126,14 @@ func (b *bench) stream(ctx context.Context) error {
 	met = long.seconds <= 12*short.seconds && long.mebibytes <= 1.5*short.mebibytes
 	row(fmt.Sprintf(work, size), long, "the row above", short, share(long, short), "at most 12 and 1.5", met)
 	return nil
+}
+
+const peerJQ = "`jq` picking one field"
+
+func (b *bench) jq(ctx context.Context, repeats int, field, path string) (measurement, error) {
+	jq, err := exec.LookPath("jq")
+	if err != nil {
+		return measurement{}, fmt.Errorf("the peer is missing: %w", err)
+	}
+	return b.measure(ctx, repeats, jq, "-c", field, path)
 }

@@ -1,0 +1,95 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+)
+
+// manyPods is a dump of twice the pods that a cluster may have.
+func (b *bench) manyPods(ctx context.Context) error {
+	const pods = 300_000
+	path := filepath.Join(b.dir, "pods.jsonl")
+	if err := writeDump(path, func(out *dump) { quietPods(out, pods) }); err != nil {
+		return err
+	}
+	peer, err := b.jq(ctx, 1, ".spec.nodeName", path)
+	if err != nil {
+		return err
+	}
+	ours, err := b.check(ctx, 1, nil, "scan", "--from", path)
+	if err != nil {
+		return err
+	}
+	if ours.report.Coverage.Objects != pods {
+		return fmt.Errorf("scan saw %d pods", ours.report.Coverage.Objects)
+	}
+	row("`scan --from`, 300,000 pods", ours, peerJQ, peer, faster(ours, peer), "700 MiB", ours.mebibytes <= 700)
+	return nil
+}
+
+// largeCluster is a fleet in which each application also has a pod.
+func (b *bench) largeCluster(ctx context.Context) error {
+	const applications = 20_000
+	if _, _, err := b.buildFleet(ctx, applications*len(application)); err != nil {
+		return err
+	}
+	if err := b.createPods(ctx, applications); err != nil {
+		return err
+	}
+	ours, peer, err := b.scanFleet(ctx, applications*(len(application)+1), 1, fleetTypes+",pods")
+	if err != nil {
+		return err
+	}
+	row("`scan -A`, 100,000 objects", ours, "`kubectl get` of the five types", peer, share(ours, peer), "300 MiB", ours.mebibytes <= 300)
+	return nil
+}
+
+func (b *bench) createPods(ctx context.Context, count int) error {
+	var writes errgroup.Group
+	writes.SetLimit(writers)
+	for number := range count {
+		writes.Go(func() error {
+			name, team := placeOf(number)
+			o := &unstructured.Unstructured{}
+			if err := yaml.Unmarshal([]byte(named(pod, name, team)), o); err != nil {
+				return err
+			}
+			return b.lab.Client.Create(ctx, o, client.FieldOwner("deployer"))
+		})
+	}
+	return writes.Wait()
+}
+
+// rewordedCRD is what the upgrade of a large operator looks like.
+func (b *bench) rewordedCRD(ctx context.Context) error {
+	const descriptions = 2000
+	installed := describedCRD(descriptions, "old").manifest()
+	if _, err := b.lab.Kubectl(ctx, installed, "apply", "--server-side", "--field-manager=gitops", "-f", "-"); err != nil {
+		return err
+	}
+	if err := b.awaitDefinitions(ctx); err != nil {
+		return err
+	}
+	path := filepath.Join(b.dir, "crd.json")
+	if err := os.WriteFile(path, []byte(describedCRD(descriptions, "new").manifest()), 0o600); err != nil {
+		return err
+	}
+	peer, err := b.measure(ctx, b.repeats, b.lab.Tool("kubectl"), "diff", "--server-side", "--field-manager=gitops", "-f", path)
+	if err != nil {
+		return err
+	}
+	ours, err := b.check(ctx, b.repeats, []string{"drift CustomResourceDefinition/manuals.example.com"}, "diff", "-f", path)
+	if err != nil {
+		return err
+	}
+	const work = "`diff`, a CRD with 2,000 reworded descriptions"
+	row(work, ours, "`kubectl diff --server-side`", peer, faster(ours, peer), "no slower", ours.seconds <= peer.seconds)
+	return nil
+}
