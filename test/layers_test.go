@@ -17,7 +17,7 @@ const module = "github.com/kubectl-driftcheck/kubectl-driftcheck/"
 
 // bands lists the packages in the order in which data passes them. Each may import only those before it.
 var bands = [][]string{
-	{"internal/lists", "internal/value", "internal/plain", "pkg/report", "internal/object", "internal/fields"},
+	{"internal/lists", "internal/value", "internal/plain", "pkg/report", "internal/object", "internal/shelf", "internal/fields"},
 	{"internal/schema", "internal/redact", "internal/merge", "internal/remedy", "internal/ignore", "internal/verdict"},
 	readers,
 	{"internal/history", "internal/tools", "internal/graph", "internal/classify", "internal/predict"},

@@ -4,7 +4,11 @@ import (
 	"context"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/shelf"
 )
+
+// unpackedListBytes is how much of a list waits as it is for the end of its replay. All types wait at once.
+const unpackedListBytes = 1 << 20
 
 // Past says what a look-back got.
 type Past struct {
@@ -18,16 +22,18 @@ type Past struct {
 // LookBack delivers the recent changes that the server still holds in its watch cache, and the
 // present state of the objects that have none. An error means that not even the list could be read.
 func (f *Feed) LookBack(ctx context.Context) (Past, error) {
-	listed := map[object.Key]*object.Object{}
-	var order []object.Key
+	waiting := shelf.New(unpackedListBytes)
+	listed := map[object.Key]*shelf.Place{}
+	var order []*shelf.Place
 	var newest uint64
 	// Listing first also wakes the cache of a custom type that nobody has read yet.
 	now, err := f.client.List(ctx, f.query, func(o *object.Object) {
 		key := object.KeyOf(o.Ref())
 		if listed[key] == nil {
-			order = append(order, key)
+			listed[key.Clone()] = &shelf.Place{}
+			order = append(order, listed[key])
 		}
-		listed[key] = o
+		waiting.Put(listed[key], o)
 		newest = max(newest, o.ResourceVersion)
 	})
 	if err != nil {
@@ -50,10 +56,11 @@ func (f *Feed) LookBack(ctx context.Context) (Past, error) {
 	f.cursor = max(f.cursor, now)
 
 	// The list goes last, as it is newer than anything that the replay has left out.
-	for _, key := range order {
-		last, wasReplayed := replayed[key]
-		if !wasReplayed || last < listed[key].ResourceVersion {
-			f.deliverListed(listed[key])
+	for _, place := range order {
+		o := place.Get()
+		last, wasReplayed := replayed[object.KeyOf(o.Ref())]
+		if !wasReplayed || last < o.ResourceVersion {
+			f.deliverListed(o)
 		}
 	}
 	past.Listed = len(order)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/shelf"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/value"
 )
 
@@ -48,7 +49,7 @@ func (s *Store) forgetGone() {
 		suspicions[track] = track.suspicion()
 	}
 	slices.SortStableFunc(older, func(a, b *Track) int { return cmp.Compare(suspicions[b], suspicions[a]) })
-	forgotten := map[*shelved]bool{}
+	forgotten := map[*shelf.Place]bool{}
 	for rank, track := range older {
 		if rank < maxSuspects && suspicions[track] != unsuspected {
 			continue
@@ -62,7 +63,7 @@ func (s *Store) forgetGone() {
 			s.ForgottenSuspects++
 		}
 	}
-	s.shelf.remove(forgotten)
+	s.shelf.Remove(forgotten)
 	// A sweep looks at the live ones too, so the more there are, the rarer it is.
 	s.nextSweep = len(s.tracks) + max(maxGone, len(s.tracks)-len(gone))/2
 }

@@ -62,7 +62,7 @@ func (s *Store) fold(track *Track, seen *object.Observation) {
 		changes, steps := track.record(w)
 		s.tellChange(track, w, changes, steps)
 	}
-	s.shelf.put(&track.newest, after)
+	s.shelf.Put(&track.newest, after)
 	track.Deleted = seen.Deleted
 	track.MetadataOnly = seen.MetadataOnly
 }
@@ -75,7 +75,7 @@ func (s *Store) foldStale(track *Track, seen *object.Observation, version *objec
 	case !repeated && streamed:
 		s.Late++
 	case repeated && track.MetadataOnly:
-		s.shelf.put(&track.newest, version)
+		s.shelf.Put(&track.newest, version)
 		track.MetadataOnly = seen.MetadataOnly
 	}
 }

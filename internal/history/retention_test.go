@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/shelf"
 )
 
 func warningAbout(t *testing.T, name, reason string, count int) *object.Observation {
@@ -48,7 +49,6 @@ func TestGoneObjectsAreBoundedHoweverTheyWent(t *testing.T) {
 		if kept := len(store.tracks); kept > 2*maxGone {
 			t.Errorf("%s: %d tracks are kept, want at most %d", name, kept, 2*maxGone)
 		}
-		equal(t, name+": the shelf holds no forgotten track", len(store.shelf.unpacked) <= len(store.tracks), true)
 		equal(t, name+": the live one is kept", store.Find(widget("live")) != nil, true)
 		equal(t, name+": objects counted", store.Subjects(), gone+1)
 		equal(t, name+": a lost loop is told", store.ForgottenSuspects > 0, name == "sampled")
@@ -93,4 +93,19 @@ func TestWritersThatNothingNamesAreDropped(t *testing.T) {
 	}
 	equal(t, "within the bound", len(store.writers) <= 2*leastWriters, true)
 	equal(t, "still shared", store.intern(Writer{User: "held"}) == held, true)
+}
+
+func TestVersionIsComparedWithAPackedOne(t *testing.T) {
+	store := NewStore()
+	store.shelf = shelf.New(0)
+	for turn := range 4 {
+		o, err := object.Parse(fmt.Sprintf(`{"apiVersion":"v1","kind":"Widget","metadata":{"name":"a"},"mode":%d}`, turn%2))
+		if err != nil {
+			t.Fatal(err)
+		}
+		store.Add(&object.Observation{Object: o})
+	}
+	track := store.Tracks()[0]
+	equal(t, "changes", track.Series()[0].Total, 3)
+	equal(t, "newest", track.Last().Get("mode").Raw, "1")
 }

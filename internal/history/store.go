@@ -12,12 +12,15 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/shelf"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
 const (
 	// reorderBytes is how much input is held back so that versions can be put in order.
 	reorderBytes = 16 << 20
+	// unpackedBytes is how much of the newest versions is kept as it is. Most clusters fit into it.
+	unpackedBytes = 16 << 20
 	// maxGone bounds the tracks of objects that are gone, or known only from Events and logs.
 	maxGone = 20_000
 )
@@ -46,7 +49,7 @@ type Store struct {
 	Types map[schema.GroupKind]*report.TypeHistory
 
 	tracks    map[object.Key]*Track
-	shelf     *shelf
+	shelf     *shelf.Shelf
 	forgotten int
 	nextSweep int
 	added     int
@@ -67,7 +70,7 @@ func NewStore() *Store {
 	return &Store{
 		Types:     map[schema.GroupKind]*report.TypeHistory{},
 		tracks:    map[object.Key]*Track{},
-		shelf:     newShelf(unpackedBytes),
+		shelf:     shelf.New(unpackedBytes),
 		breaks:    map[schema.GroupKind][]breakSpan{},
 		writers:   map[Writer]weak.Pointer[Writer]{},
 		attempts:  map[attemptKey]*attempts{},

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/fields"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/shelf"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
@@ -43,7 +44,7 @@ type Track struct {
 	// Samples holds the writes that were caught in flight and made no version, the most caught first.
 	Samples []*object.Sample
 
-	newest  shelved
+	newest  shelf.Place
 	series  map[string]*Series
 	reasons map[string]*Reason
 	audit   *auditTrail
@@ -145,10 +146,10 @@ func (t *Track) Field(path fields.Path) *Series { return t.series[path.String()]
 
 // Last returns the newest version, or nil if the object is known only from Events or an audit log.
 // It may have to be unpacked, so a look at all tracks does well to go by Ref, WasRead and Exists first.
-func (t *Track) Last() *object.Object { return t.newest.get() }
+func (t *Track) Last() *object.Object { return t.newest.Get() }
 
 // WasRead reports whether Last returns a version.
-func (t *Track) WasRead() bool { return !t.newest.isEmpty() }
+func (t *Track) WasRead() bool { return !t.newest.IsEmpty() }
 
 // Exists reports whether Live returns one.
 func (t *Track) Exists() bool { return t.WasRead() && !t.Deleted }
