@@ -18,8 +18,6 @@ import (
 )
 
 func main() {
-	paceCollector()
-
 	// client-go logs what it also returns, and may quote a response.
 	klog.SetLogger(logr.Discard())
 
