@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"slices"
+
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/fields"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/history"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
@@ -75,9 +77,11 @@ func fieldOwners(tracks []*history.Track, under string) ([]report.Field, []repor
 func fieldsOf(track *history.Track, root fields.Path) (all []report.Field) {
 	o := track.Last()
 	layout, start := fields.OwnedLayout(o), root.Rejoin(o.JSON)
+	// The user may have typed positions. Below that, the leaves have keys already.
+	keyed := start.Keyed(layout, o.JSON)
 	for _, leaf := range fields.Leaves(layout, start, start.In(writable(o))) {
 		field := report.Field{Object: track.Ref, Path: leaf.Path.String(), Value: value.Raw(value.Canonical(leaf.To)), Managers: []string{}}
-		owners, _ := fields.Owners(o.ManagedFields, leaf.Path.Keyed(layout, o.JSON))
+		owners, _ := fields.Owners(o.ManagedFields, slices.Concat(keyed, leaf.Path[len(start):]))
 		for _, owner := range owners {
 			field.Managers = lists.AppendNew(field.Managers, owner.Manager)
 		}
