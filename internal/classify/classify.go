@@ -90,6 +90,12 @@ func (c *Classifier) describe(track *history.Track, series *history.Series) *Fie
 			field.Signal = append(field.Signal, step)
 		}
 	}
+	// Most fields are all one or the other, and need no copy of their steps kept.
+	if field.Noise == nil {
+		field.Signal = slices.Clip(series.Steps)
+	} else if field.Signal == nil {
+		field.Noise = slices.Clip(series.Steps)
+	}
 	if field.Sides == nil {
 		field.Overruled = c.overruled(track, series)
 	}

@@ -24,6 +24,9 @@ func sidesOf(series *history.Series) []*history.Writer {
 	}
 	steps := withUnnamed(series.Steps)
 	sides := history.Regulars(steps)
+	if turnsOf(sides, steps) < FightTurns {
+		return nil
+	}
 	holdsOut := func(side *history.Writer) bool {
 		own := history.By(side, steps)
 		repeats := mostRepeats(own)
@@ -31,7 +34,7 @@ func sidesOf(series *history.Series) []*history.Writer {
 		byChance := areKubectl(sides) && 3*repeats < 2*len(own)
 		return repeats >= SameValueWrites && !byChance
 	}
-	if turnsOf(sides, steps) < FightTurns || !slices.ContainsFunc(sides, holdsOut) {
+	if !slices.ContainsFunc(sides, holdsOut) {
 		return nil
 	}
 	return sides
@@ -42,6 +45,9 @@ func withUnnamed(steps []history.Step) []history.Step {
 	// Within one second an applier's own removal also leaves its time alone. One that is ever seen
 	// to remove the field gets the benefit of the doubt.
 	if slices.ContainsFunc(steps, func(s history.Step) bool { return s.To == "" && s.Writer != nil }) {
+		return steps
+	}
+	if !slices.ContainsFunc(steps, func(s history.Step) bool { return s.TakenByOther }) {
 		return steps
 	}
 	return lists.Map(steps, func(step history.Step) history.Step {
