@@ -113,7 +113,7 @@ func aboutWriter(writer report.Writer) string {
 	if writer.Subresource == "scale" {
 		about = "through scale: " + about
 	}
-	if writer.User != "" {
+	if writer.User != "" && writer.User != writer.Manager {
 		about = plain.Join("; ", "as "+writer.User, about)
 	}
 	return about
