@@ -41,17 +41,18 @@ func placeOf(application int) (name, namespace string) {
 	return fmt.Sprintf("app-%05d", application), fmt.Sprint("team-", application%namespaces)
 }
 
-// buildFleet writes and applies manifests, and returns their folder and the findings to expect.
-func (b *bench) buildFleet(ctx context.Context, objects int) (folder string, drifted []string, err error) {
-	folder = filepath.Join(b.dir, "manifests")
+func (b *bench) prepareFleet(ctx context.Context) error {
 	setup := definition("Backup", "fleet.example.com")
 	for team := range namespaces {
 		setup += fmt.Sprintf("---\n{apiVersion: v1, kind: Namespace, metadata: {name: team-%d}}\n", team)
-		if err := os.MkdirAll(filepath.Join(folder, fmt.Sprint("team-", team)), 0o700); err != nil {
-			return "", nil, err
-		}
 	}
-	if err := b.install(ctx, setup); err != nil {
+	return b.install(ctx, setup)
+}
+
+// buildFleet writes and applies manifests, and returns their folder and the findings to expect.
+func (b *bench) buildFleet(ctx context.Context, objects int) (folder string, drifted []string, err error) {
+	folder = filepath.Join(b.dir, "manifests")
+	if err := b.prepareFleet(ctx); err != nil {
 		return "", nil, err
 	}
 	var writes errgroup.Group
@@ -77,6 +78,9 @@ func (b *bench) buildFleet(ctx context.Context, objects int) (folder string, dri
 				}
 				return b.lab.Client.Patch(ctx, o, client.RawPatch(types.MergePatchType, []byte(part.drift)), client.FieldOwner("tinkerer"))
 			})
+		}
+		if err := os.MkdirAll(filepath.Join(folder, team), 0o700); err != nil {
+			return "", nil, err
 		}
 		if err := os.WriteFile(filepath.Join(folder, team, name+".yaml"), []byte(strings.Join(file, "---\n")), 0o600); err != nil {
 			return "", nil, err
@@ -137,16 +141,16 @@ func (b *bench) largeFleet(ctx context.Context) error {
 	met := 20*ours.seconds <= peer.seconds && ours.mebibytes <= 200
 	row("`diff`, 10,000 objects", ours, peerDiff, peer, faster(ours, peer), "20 times faster, 200 MiB", met)
 
-	ours, peer, err = b.scanFleet(ctx, objects, b.repeats, fleetTypes)
+	ours, peer, err = b.scanFleet(ctx, objects, b.repeats, "deployments,services,configmaps,backups")
 	if err != nil {
 		return err
 	}
 	met = 2*ours.seconds <= peer.seconds && 3*ours.mebibytes <= peer.mebibytes
-	row("`scan -A`, those 10,000", ours, "`kubectl get` of the four types", peer, share(ours, peer), "1/2 and 1/3", met)
+	row("`scan -A`, those 10,000", ours, peerGet, peer, share(ours, peer), "1/2 and 1/3", met)
 	return nil
 }
 
-const fleetTypes = "deployments,services,configmaps,backups"
+const peerGet = "`kubectl get` of the four types"
 
 // scanFleet first empties the server's history, which would otherwise be all creations.
 func (b *bench) scanFleet(ctx context.Context, objects, peerRepeats int, types string) (ours, peer measurement, err error) {

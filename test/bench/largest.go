@@ -34,31 +34,32 @@ func (b *bench) manyPods(ctx context.Context) error {
 	return nil
 }
 
-// largeCluster is a fleet in which each application also has a pod.
+// largeCluster has pods in place of the fleet's Services, whose addresses the server finds ever more slowly.
 func (b *bench) largeCluster(ctx context.Context) error {
-	const applications = 20_000
-	if _, _, err := b.buildFleet(ctx, applications*len(application)); err != nil {
+	const objects = 100_000
+	if err := b.fillCluster(ctx, objects); err != nil {
 		return err
 	}
-	if err := b.createPods(ctx, applications); err != nil {
-		return err
-	}
-	ours, peer, err := b.scanFleet(ctx, applications*(len(application)+1), 1, fleetTypes+",pods")
+	ours, peer, err := b.scanFleet(ctx, objects, 1, "deployments,pods,configmaps,backups")
 	if err != nil {
 		return err
 	}
-	row("`scan -A`, 100,000 objects", ours, "`kubectl get` of the five types", peer, share(ours, peer), "300 MiB", ours.mebibytes <= 300)
+	row("`scan -A`, 100,000 objects", ours, peerGet, peer, share(ours, peer), "300 MiB", ours.mebibytes <= 300)
 	return nil
 }
 
-func (b *bench) createPods(ctx context.Context, count int) error {
-	var writes errgroup.Group
+func (b *bench) fillCluster(ctx context.Context, objects int) error {
+	if err := b.prepareFleet(ctx); err != nil {
+		return err
+	}
+	manifests := []string{application[0].manifest, pod, application[2].manifest, application[3].manifest}
+	writes, ctx := errgroup.WithContext(ctx)
 	writes.SetLimit(writers)
-	for number := range count {
+	for i := 0; i < objects && ctx.Err() == nil; i++ {
 		writes.Go(func() error {
-			name, team := placeOf(number)
+			name, team := placeOf(i / len(manifests))
 			o := &unstructured.Unstructured{}
-			if err := yaml.Unmarshal([]byte(named(pod, name, team)), o); err != nil {
+			if err := yaml.Unmarshal([]byte(named(manifests[i%len(manifests)], name, team)), o); err != nil {
 				return err
 			}
 			return b.lab.Client.Create(ctx, o, client.FieldOwner("deployer"))
