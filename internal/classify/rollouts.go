@@ -71,7 +71,7 @@ func IsStamp(path fields.Path, text string) bool {
 // WatchedRollouts returns the rollouts in a workload's own history.
 func WatchedRollouts(track *history.Track) (rollouts []Rollout) {
 	inTemplate := lists.Filter(track.Series(), func(series *history.Series) bool { return series.Path.Under("spec", "template") })
-	for _, template := range track.Templates {
+	for _, template := range track.Templates() {
 		rollout := Rollout{Moment: template.Moment, Returned: template.Returned}
 		for _, series := range inTemplate {
 			at := slices.IndexFunc(series.Steps, func(step history.Step) bool { return step.Seq == template.Seq })

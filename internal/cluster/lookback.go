@@ -56,8 +56,9 @@ func (f *Feed) LookBack(ctx context.Context) (Past, error) {
 	f.cursor = max(f.cursor, now)
 
 	// The list goes last, as it is newer than anything that the replay has left out.
-	for _, place := range order {
+	for i, place := range order {
 		o := place.Get()
+		order[i] = nil
 		last, wasReplayed := replayed[object.KeyOf(o.Ref())]
 		if !wasReplayed || last < o.ResourceVersion {
 			f.deliverListed(o)

@@ -116,12 +116,13 @@ func (a *auditTrail) joined(seen *object.Observation, previous uint64) *object.O
 
 func (s *Store) addNoop(track *Track, seen *object.Observation) {
 	client := s.client(seen.Write)
-	at := slices.IndexFunc(track.Noops, func(noops *NoopWrites) bool { return noops.Client == client })
+	unstored := made(&track.unstored)
+	at := slices.IndexFunc(unstored.noops, func(noops *NoopWrites) bool { return noops.Client == client })
 	if at < 0 {
-		track.Noops = push(track.Noops, &NoopWrites{Client: client, First: seen.At})
-		at = len(track.Noops) - 1
+		unstored.noops = push(unstored.noops, &NoopWrites{Client: client, First: seen.At})
+		at = len(unstored.noops) - 1
 	}
-	noops := track.Noops[at]
+	noops := unstored.noops[at]
 	noops.Moments = push(noops.Moments, Moment{At: seen.At, Timed: !seen.At.IsZero()})
 	noops.Total++
 	noops.Last = seen.Write

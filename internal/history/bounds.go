@@ -82,7 +82,7 @@ func (t *Track) suspicion() suspicion {
 	fieldRepeats := func(s *Series) bool { return s.Total >= repeats && !s.Path.Under("status") }
 	eventRepeats := func(r *Reason) bool { return r.Count >= repeats }
 	switch {
-	case len(t.Incarnations) > 2, len(t.Noops) > 0, len(t.Samples) > 0, slices.ContainsFunc(t.Series(), fieldRepeats):
+	case len(t.Incarnations) > 2, len(t.Noops()) > 0, len(t.Samples()) > 0, slices.ContainsFunc(t.Series(), fieldRepeats):
 		return writesRepeat
 	case !t.Deleted && slices.ContainsFunc(t.Reasons(), eventRepeats):
 		// An object that is known only from its Events may well exist.

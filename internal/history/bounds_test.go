@@ -26,8 +26,8 @@ func TestAFieldKeepsItsLatestSteps(t *testing.T) {
 	equal(t, "room for steps", cap(series.Steps), window)
 	equal(t, "oldest step", series.Steps[0].From, fmt.Sprint(changes-window))
 	equal(t, "newest step", series.Steps[window-1].To, fmt.Sprint(changes))
-	equal(t, "rises of generation", len(track.GenerationRises), window)
-	equal(t, "templates", len(track.Templates), window)
+	equal(t, "rises of generation", len(track.GenerationRises()), window)
+	equal(t, "templates", len(track.Templates()), window)
 }
 
 func TestIncarnationsAndNoopWritesAreBounded(t *testing.T) {
@@ -39,8 +39,8 @@ func TestIncarnationsAndNoopWritesAreBounded(t *testing.T) {
 	track := trackOf(t, all...)
 	equal(t, "incarnations", len(track.Incarnations), window)
 	equal(t, "newest uid", track.Incarnations[window-1].UID, fmt.Sprint(3*window-1))
-	equal(t, "writes counted", track.Noops[0].Total, 3*window)
-	equal(t, "writes kept", len(track.Noops[0].Moments), window)
+	equal(t, "writes counted", track.Noops()[0].Total, 3*window)
+	equal(t, "writes kept", len(track.Noops()[0].Moments), window)
 }
 
 func TestOnlyTheLatestLongValuesStayWhole(t *testing.T) {

@@ -160,8 +160,9 @@ func (t *Track) date(seq int32, at time.Time) {
 			series.First = plain.Pick(series.Total == 1, at, series.First)
 		}
 	}
-	if last := len(t.GenerationRises) - 1; last >= 0 && t.GenerationRises[last].Seq == seq {
-		t.GenerationRises[last].Moment = dated
+	rises := t.GenerationRises()
+	if last := len(rises) - 1; last >= 0 && rises[last].Seq == seq {
+		rises[last].Moment = dated
 	}
 }
 
@@ -194,10 +195,7 @@ func (t *Track) begin(first *object.Object, creator *Writer) {
 		ended.Ending, ended.Node = t.Last().Ending(), strings.Clone(t.Last().Get("spec.nodeName").Str)
 	}
 	t.series = nil
-	t.Growths = nil
-	t.GenerationRises = nil
-	t.Templates = nil
-	t.sums = nil
+	t.trends = nil
 	t.FirstGeneration = first.Generation
 	t.Ref.APIVersion = shared(first.APIVersion)
 	// One without a uid stood for a create that was logged without its result.

@@ -69,7 +69,7 @@ func TestRecreationStartsAfresh(t *testing.T) {
 		version{uid: "2", generation: 1, spec: `"size":1`, managedFields: []string{entry("operator", "Update", 1, "size")}},
 	)
 	equal(t, "changes", changesOf(track), nil)
-	equal(t, "rises of generation", track.GenerationRises, nil)
+	equal(t, "rises of generation", track.GenerationRises(), nil)
 	equal(t, "incarnations", track.Incarnations, []Incarnation{
 		{Moment: Moment{Seq: 1, Timed: true, At: second(0)}, UID: "1", Creator: &Writer{Manager: "helm"}},
 		{Moment: Moment{Seq: 3, Timed: true, At: second(0)}, UID: "2", Creator: &Writer{Manager: "operator"}},
@@ -79,7 +79,7 @@ func TestRecreationStartsAfresh(t *testing.T) {
 func TestTemplatesKnowAReturn(t *testing.T) {
 	template := func(image string) version { return version{spec: `"template":{"image":"` + image + `"}`} }
 	var returned []bool
-	for _, change := range trackOfVersions(t, template("a"), template("b"), template("a"), template("c")).Templates {
+	for _, change := range trackOfVersions(t, template("a"), template("b"), template("a"), template("c")).Templates() {
 		returned = append(returned, change.Returned)
 	}
 	equal(t, "returned", returned, []bool{false, true, false})
@@ -91,7 +91,7 @@ func TestUnexplainedRiseKeepsItsWriters(t *testing.T) {
 		version{generation: 7, spec: `"size":1`, managedFields: []string{entry("a", "Update", 9, "size")}},
 	)
 	equal(t, "first generation", track.FirstGeneration, 4)
-	equal(t, "rises", track.GenerationRises, []GenerationRise{
+	equal(t, "rises", track.GenerationRises(), []GenerationRise{
 		{Moment: Moment{Seq: 2, Timed: true, At: second(9)}, By: 3, Movers: []*Writer{{Manager: "a"}}},
 	})
 }
@@ -149,7 +149,7 @@ func TestWritesThatChangeNothing(t *testing.T) {
 			all = append(all, &object.Observation{Write: &write})
 		}
 		total := 0
-		for _, noops := range trackOf(t, all...).Noops {
+		for _, noops := range trackOf(t, all...).Noops() {
 			total += noops.Total
 		}
 		equal(t, name, total, test.want)

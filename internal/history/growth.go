@@ -64,22 +64,23 @@ func holderOf(change fields.Change, w *write) (holder, item fields.Path) {
 
 func (t *Track) measure(path fields.Path, w *write, step Step) {
 	before, after := path.In(w.before.JSON), path.In(w.after.JSON)
-	at := slices.IndexFunc(t.Growths, func(g *Growth) bool { return len(g.Path) == len(path) && g.Path.Within(path) })
+	trends := made(&t.trends)
+	at := slices.IndexFunc(trends.growths, func(g *Growth) bool { return len(g.Path) == len(path) && g.Path.Within(path) })
 	if !hasGrown(before, after) {
 		if at >= 0 {
-			t.Growths = slices.Delete(t.Growths, at, at+1)
+			trends.growths = slices.Delete(trends.growths, at, at+1)
 		}
 		return
 	}
 	if at < 0 {
-		if len(t.Growths) == maxGrowths {
-			slices.SortStableFunc(t.Growths, func(a, b *Growth) int { return b.Total - a.Total })
-			t.Growths = t.Growths[:maxGrowths/2]
+		if len(trends.growths) == maxGrowths {
+			slices.SortStableFunc(trends.growths, func(a, b *Growth) int { return b.Total - a.Total })
+			trends.growths = trends.growths[:maxGrowths/2]
 		}
-		at = len(t.Growths)
-		t.Growths = append(t.Growths, &Growth{Path: path.Clone()})
+		at = len(trends.growths)
+		trends.growths = append(trends.growths, &Growth{Path: path.Clone()})
 	}
-	growth := t.Growths[at]
+	growth := trends.growths[at]
 	growth.Steps = push(growth.Steps, step)
 	growth.Total++
 	growth.Added += len(after) - len(before)

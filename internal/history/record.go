@@ -70,16 +70,18 @@ func (t *Track) recordGeneration(w *write, changes []fields.Change) {
 	if len(changes) == 0 || by > 1 {
 		rise.Movers = w.movers()
 	}
-	t.GenerationRises = push(t.GenerationRises, rise)
+	trends := made(&t.trends)
+	trends.rises = push(trends.rises, rise)
 }
 
 func (t *Track) recordTemplate(w *write) {
-	if len(t.sums) == 0 {
-		t.sums = []uint64{templateSum(w.before)}
+	trends := made(&t.trends)
+	if len(trends.sums) == 0 {
+		trends.sums = []uint64{templateSum(w.before)}
 	}
 	entered := templateSum(w.after)
-	t.Templates = push(t.Templates, Template{Moment: t.now, Returned: slices.Contains(t.sums, entered)})
-	t.sums = push(t.sums, entered)
+	trends.templates = push(trends.templates, Template{Moment: t.now, Returned: slices.Contains(trends.sums, entered)})
+	trends.sums = push(trends.sums, entered)
 }
 
 func templateSum(o *object.Object) uint64 { return value.Sum(o.Get("spec.template").Raw) }

@@ -163,7 +163,9 @@ func (s *Store) placeRefusals() {
 	}
 	kinds := map[schema.GroupResource]string{}
 	for _, track := range s.tracks {
-		track.Refused = nil
+		if track.unstored != nil {
+			track.unstored.refused = nil
+		}
 		if track.WasRead() {
 			kinds[schema.GroupResource{Group: track.Ref.Group(), Resource: object.Plural(track.Ref.Kind)}] = track.Ref.Kind
 		}
@@ -175,9 +177,9 @@ func (s *Store) placeRefusals() {
 		}
 		target := run.Last.Target
 		target.Kind = cmp.Or(kinds[key.resource], target.Kind)
-		track := s.track(target, !run.subject)
-		track.Refused = append(track.Refused, run)
-		slices.SortFunc(track.Refused, mostRefusedFirst)
+		unstored := made(&s.track(target, !run.subject).unstored)
+		unstored.refused = append(unstored.refused, run)
+		slices.SortFunc(unstored.refused, mostRefusedFirst)
 	}
 }
 

@@ -23,7 +23,7 @@ func TestRefusalsAreBoundedAndKeepTheLoop(t *testing.T) {
 		refuse(fmt.Sprint("once-", i))
 	}
 	tracks := store.Tracks()
-	run := store.Find(loop).Refused[0]
+	run := store.Find(loop).Refused()[0]
 	if len(tracks) > 2*maxAttempts || run.Total != 3*window || len(run.Moments) != window {
 		t.Errorf("%d tracks; the loop has %d refusals and %d moments", len(tracks), run.Total, len(run.Moments))
 	}

@@ -9,11 +9,12 @@ import (
 
 // addSample replaces the earlier sample of the same writes, and keeps the most caught.
 func (t *Track) addSample(sample *object.Sample) {
-	t.Samples = slices.DeleteFunc(t.Samples, func(earlier *object.Sample) bool {
+	unstored := made(&t.unstored)
+	unstored.samples = slices.DeleteFunc(unstored.samples, func(earlier *object.Sample) bool {
 		return earlier.User == sample.User && earlier.Verb == sample.Verb && earlier.Subresource == sample.Subresource
 	})
-	t.Samples = append(t.Samples, sample)
-	slices.SortFunc(t.Samples, func(a, b *object.Sample) int {
+	unstored.samples = append(unstored.samples, sample)
+	slices.SortFunc(unstored.samples, func(a, b *object.Sample) int {
 		return cmp.Or(
 			cmp.Compare(b.Caught, a.Caught),
 			cmp.Compare(a.User, b.User),
@@ -21,5 +22,5 @@ func (t *Track) addSample(sample *object.Sample) {
 			cmp.Compare(a.Subresource, b.Subresource),
 		)
 	})
-	t.Samples = t.Samples[:min(len(t.Samples), window)]
+	unstored.samples = unstored.samples[:min(len(unstored.samples), window)]
 }

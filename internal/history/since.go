@@ -52,29 +52,37 @@ func (t *Track) forget(before time.Time) {
 			series.Total, series.First = len(series.Steps), series.Steps[0].At
 		}
 	}
-	t.forgetRises(before)
-	t.Templates = from(t.Templates, before)
+	if t.trends != nil {
+		t.forgetRises(before)
+		t.trends.templates = from(t.trends.templates, before)
+		t.trends.growths = slices.DeleteFunc(t.trends.growths, func(g *Growth) bool { return !g.keepFrom(before) })
+	}
 	if len(t.Incarnations) > 0 {
 		// The present one is no creation within the window, but is still the object.
 		t.Incarnations = lists.Tail(t.Incarnations, max(1, len(from(t.Incarnations, before))))
 	}
-	t.Growths = slices.DeleteFunc(t.Growths, func(g *Growth) bool { return !g.keepFrom(before) })
-	t.Noops = slices.DeleteFunc(t.Noops, func(n *NoopWrites) bool { return !keepFrom(before, &n.Moments, &n.Total, &n.First) })
-	t.Refused = slices.DeleteFunc(t.Refused, func(r *RefusedWrites) bool {
-		// The store hands these out anew for each report, and goes on adding to them.
-		return from(r.Moments, before) == nil || !keepFrom(before, &r.Moments, &r.Total, &r.First)
-	})
+	if t.unstored != nil {
+		t.unstored.forget(before)
+	}
 	for _, reason := range t.reasons {
 		reason.forget(before)
 	}
 }
 
+func (u *unstored) forget(before time.Time) {
+	u.noops = slices.DeleteFunc(u.noops, func(n *NoopWrites) bool { return !keepFrom(before, &n.Moments, &n.Total, &n.First) })
+	u.refused = slices.DeleteFunc(u.refused, func(r *RefusedWrites) bool {
+		// The store hands these out anew for each report, and goes on adding to them.
+		return from(r.Moments, before) == nil || !keepFrom(before, &r.Moments, &r.Total, &r.First)
+	})
+}
+
 func (t *Track) forgetRises(before time.Time) {
-	kept := from(t.GenerationRises, before)
-	if len(kept) == len(t.GenerationRises) && len(kept) < window {
+	kept := from(t.trends.rises, before)
+	if len(kept) == len(t.trends.rises) && len(kept) < window {
 		return
 	}
-	t.GenerationRises = kept
+	t.trends.rises = kept
 	t.FirstGeneration = t.Last().Generation
 	for _, rise := range kept {
 		t.FirstGeneration -= rise.By

@@ -19,8 +19,8 @@ import (
 const (
 	// reorderBytes is how much input is held back so that versions can be put in order.
 	reorderBytes = 16 << 20
-	// unpackedBytes is how much of the newest versions is kept as it is. Most clusters fit into it.
-	unpackedBytes = 16 << 20
+	// unpackedBytes is how much of the newest versions is kept as it is. That is some thousands of objects.
+	unpackedBytes = 8 << 20
 	// maxGone bounds the tracks of objects that are gone, or known only from Events and logs.
 	maxGone = 20_000
 )
@@ -147,7 +147,7 @@ func (s *Store) Find(ref report.ObjectRef) *Track {
 func (s *Store) Subjects() int {
 	count := s.forgotten
 	for _, track := range s.tracks {
-		standsForType := object.IsUnnamed(track.Ref) && len(track.Samples) > 0
+		standsForType := object.IsUnnamed(track.Ref) && len(track.Samples()) > 0
 		if track.Subject && !standsForType {
 			count++
 		}

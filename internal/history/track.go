@@ -28,30 +28,20 @@ type Track struct {
 	// Subject is false for an object that was only read as context.
 	Subject bool
 
-	// GenerationRises are the latest rises of generation, which was FirstGeneration when first seen.
-	GenerationRises []GenerationRise
+	// FirstGeneration is the generation when it was first seen.
 	FirstGeneration int64
-	// Templates are the changes to a pod template.
-	Templates []Template
-	// Growths are the fields that have only grown.
-	Growths []*Growth
 	// Incarnations has one item per uid.
 	Incarnations []Incarnation
-	// Noops holds the audited writes that changed nothing, per client.
-	Noops []*NoopWrites
-	// Refused holds the audited writes that were refused, per client, the most refused first.
-	Refused []*RefusedWrites
-	// Samples holds the writes that were caught in flight and made no version, the most caught first.
-	Samples []*object.Sample
 
-	newest  shelf.Place
-	series  map[string]*Series
-	reasons map[string]*Reason
-	audit   *auditTrail
-	pending []*object.Observation
-	sums    []uint64 // of recent pod templates
+	newest   shelf.Place
+	trends   *trends
+	unstored *unstored
+	series   map[string]*Series
+	reasons  map[string]*Reason
+	audit    *auditTrail
+	pending  []*object.Observation
 	// multiWriteVersions counts the versions that lie several writes after their predecessor.
-	multiWriteVersions int
+	multiWriteVersions int32
 	// scaleOnly means that Last is made up from audited writes to scale, and has only replicas.
 	scaleOnly bool
 	now       Moment

@@ -19,7 +19,7 @@ func reportRevisions(p *Pass, release classify.Release) {
 	}
 	newest := lists.Last(idle).Track
 	owner := p.Owner(newest)
-	if owner != nil && len(owner.GenerationRises) >= len(idle)/2 {
+	if owner != nil && len(owner.GenerationRises()) >= len(idle)/2 {
 		return
 	}
 	f := reportBrood(p, cmp.Or(owner, p.Named(release.Ref)), idle)

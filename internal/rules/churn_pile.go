@@ -63,7 +63,7 @@ func isUnaskedPile(owner *history.Track, brood classify.Brood, pile []classify.C
 	case object.IsBuiltIn(brood.Owner.Group()) && brood.Owner.Kind != "ServiceAccount", !owner.WasRead():
 		// Built-in controllers count their children, and without the owner its wishes are unknown.
 		return false
-	case len(owner.GenerationRises) >= len(pile)/2:
+	case len(owner.GenerationRises()) >= len(pile)/2:
 		return false
 	case 2*classify.AsksForAmount(owner.Last()) > len(pile), classify.AsksForPace(owner.Last(), history.PaceOf(pile, 1).Period):
 		return false

@@ -89,7 +89,7 @@ func generationInHistory(p *Pass, track *history.Track) *Finding {
 	f.Evidence.Generation = &report.Generation{From: track.FirstGeneration, To: track.Last().Generation}
 	p.showSeenPace(f, pace)
 	// The earliest rises have left the window, and their times with them.
-	if len(rises) == len(track.GenerationRises) && rise < wholeRise {
+	if len(rises) == len(track.GenerationRises()) && rise < wholeRise {
 		f.Evidence.Changes, f.Since = int(wholeRise), time.Time{}
 	}
 	return f
@@ -98,7 +98,7 @@ func generationInHistory(p *Pass, track *history.Track) *Finding {
 // causesOfRises returns the rises that are no noise, and per field the steps that account for them.
 func causesOfRises(p *Pass, track *history.Track) (rises []history.GenerationRise, causes []*history.Series) {
 	noise, signal := map[int32]bool{}, map[int32]bool{}
-	rose := history.Seqs(track.GenerationRises)
+	rose := history.Seqs(track.GenerationRises())
 	for _, field := range p.Classes.Fields(track) {
 		if !classify.RaisesGeneration(track.Last(), field.Path) {
 			continue
@@ -117,7 +117,7 @@ func causesOfRises(p *Pass, track *history.Track) (rises []history.GenerationRis
 	busiestFirst(causes)
 
 	autoscaled := p.IsAutoscaled(track)
-	return lists.Filter(track.GenerationRises, func(rise history.GenerationRise) bool {
+	return lists.Filter(track.GenerationRises(), func(rise history.GenerationRise) bool {
 		// Between two snapshots an autoscaler can go there and back, and no writer's time moves.
 		innocent := noise[rise.Seq] || (autoscaled && len(rise.Movers) == 0)
 		return signal[rise.Seq] || !innocent

@@ -44,7 +44,7 @@ var noopWrites = &Rule{
 }
 
 func checkNoopWrites(p *Pass, track *history.Track) {
-	clients := lists.Filter(track.Noops, func(noops *history.NoopWrites) bool {
+	clients := lists.Filter(track.Noops(), func(noops *history.NoopWrites) bool {
 		return noops.Total >= leastNoops && history.PaceOf(noops.Moments, 1).Period <= noopPeriod
 	})
 	if len(clients) == 0 {

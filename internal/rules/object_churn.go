@@ -101,7 +101,8 @@ func reportReplaced(p *Pass, owner *history.Track, brood classify.Brood) bool {
 		return child.Ending.Reason != "" && child.Ending.Reason != object.Evicted
 	}
 	workload := workloadOf(p, owner)
-	edited := len(owner.GenerationRises) > 0 || len(workload.Templates) > 0 || workload.Field(fields.Of("spec", "replicas")) != nil
+	scaled := workload.Field(fields.Of("spec", "replicas")) != nil
+	edited := len(owner.GenerationRises()) > 0 || len(workload.Templates()) > 0 || scaled
 	ended := history.Densest(lists.Filter(inWindow(p, brood.Children), func(child classify.Child) bool {
 		// An owner that is scaled or rolled deletes children itself, and one that is not in the data may have been.
 		explained := !isLoud(child) && (edited || !owner.WasRead())

@@ -39,7 +39,7 @@ func (p *Pass) checkSampledRefusals(track *history.Track) {
 	if refusal.Reason == "AlreadyExists" && sample.User != "" {
 		candidates = p.mayExistAlready(sample)
 	}
-	isIdentified := len(candidates) == 1 && len(candidates[0].Refused) == 0 && len(candidates[0].Samples) == 0
+	isIdentified := len(candidates) == 1 && len(candidates[0].Refused()) == 0 && len(candidates[0].Samples()) == 0
 	if isIdentified {
 		track = candidates[0]
 	}

@@ -41,7 +41,7 @@ var refusedWrites = &Rule{
 }
 
 func checkRefusedWrites(p *Pass, track *history.Track) {
-	runs := lists.Filter(track.Refused, func(run *history.RefusedWrites) bool {
+	runs := lists.Filter(track.Refused(), func(run *history.RefusedWrites) bool {
 		gotPast := run.Ended && run.Last.Code == http.StatusConflict
 		return run.Total >= leastRefusals && !gotPast && !isElection(track, run.Last)
 	})

@@ -31,7 +31,7 @@ func unchanged(counts object.Counts) int { return counts.Unchanged }
 
 // caughtLoops returns the samples whose user most likely sends a loop of writes with this outcome.
 func caughtLoops(track *history.Track, counted outcome) []*object.Sample {
-	return lists.Filter(track.Samples, func(sample *object.Sample) bool {
+	return lists.Filter(track.Samples(), func(sample *object.Sample) bool {
 		counts := sample.Counts
 		count := counted(counts)
 		// Such a write is a dry run, a refusal or a write that changed nothing, and the counters cannot say which.
@@ -59,7 +59,7 @@ func isSole(sample *object.Sample, counted outcome) bool {
 
 // countedLoops returns the counts of a type on which no loop was caught, if they are too high for ordinary work.
 func (p *Pass) countedLoops(track *history.Track, counted outcome) []*object.Sample {
-	samples := lists.Filter(track.Samples, func(sample *object.Sample) bool { return sample.User == "" })
+	samples := lists.Filter(track.Samples(), func(sample *object.Sample) bool { return sample.User == "" })
 	if len(samples) == 0 {
 		return nil
 	}

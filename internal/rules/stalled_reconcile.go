@@ -88,8 +88,8 @@ func lastSpecWrite(track *history.Track, lag int64) (edited time.Time, known boo
 			edited = object.Later(edited, entry.Time)
 		}
 	}
-	if len(track.GenerationRises) > 0 {
-		last := lists.Last(track.GenerationRises)
+	if len(track.GenerationRises()) > 0 {
+		last := lists.Last(track.GenerationRises())
 		return object.Later(edited, last.At), last.Timed || lag > 1
 	}
 	return edited, !edited.IsZero()

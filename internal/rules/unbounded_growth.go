@@ -54,7 +54,7 @@ func checkUnboundedGrowth(p *Pass, track *history.Track) {
 		return
 	}
 	repeated := repeatedLists(o)
-	for _, growth := range track.Growths {
+	for _, growth := range track.Growths() {
 		at := slices.IndexFunc(repeated, func(r classify.Repeats) bool { return r.Path.Overlaps(growth.Path) })
 		if !isUnbounded(p, track, growth, at >= 0) {
 			continue
