@@ -44,7 +44,16 @@ var (
 	nameSuffix = regexp.MustCompile(`[-.]?[a-z0-9]+$`)
 	// madeUpSuffix is one that nobody would choose: a UUID, the server's own alphabet, a hash or a time.
 	madeUpSuffix = regexp.MustCompile(`(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b[bcdfghj-np-tv-xz24-9]{5,}|\b[0-9a-f]{8,})$`)
+	// serialNumber is too short for a time. By chance it may have only the digits of the server's alphabet.
+	serialNumber = regexp.MustCompile(`\b[0-9]{1,7}$`)
 )
+
+func withoutMadeUpSuffix(name string) string {
+	if serialNumber.MatchString(name) {
+		return name
+	}
+	return madeUpSuffix.ReplaceAllString(name, "")
+}
 
 type broodKey struct {
 	owner                       report.ObjectRef
@@ -60,7 +69,7 @@ func broodOf(track *history.Track) (broodKey, bool) {
 	switch {
 	case !owned:
 		key.creator = lists.Last(track.Incarnations).Creator
-		key.stem = cmp.Or(key.stem, madeUpSuffix.ReplaceAllString(o.Name, ""))
+		key.stem = cmp.Or(key.stem, withoutMadeUpSuffix(o.Name))
 	case owner.Kind == "DaemonSet":
 		// It gets a pod for each node that joins.
 		key.node = cmp.Or(o.Get("spec.nodeName").Str, o.Name)

@@ -206,11 +206,14 @@ metadata: {name: web, resourceVersion: REVISION, ownerReferences: [{%s, name: r%
 }
 
 func TestLoopsThatLeaveLittleTrace(t *testing.T) {
+	stray := func(s *story, manager, name string) {
+		s.wait(5 * time.Second)
+		s.show(`{apiVersion: v1, kind: Secret, type: %s, metadata: {name: %[1]s, creationTimestamp: NOW,
+managedFields: [{manager: %s, time: NOW, fieldsV1: {}}]}}`, name, manager)
+	}
 	strays := func(s *story, manager, name string) {
 		for i := range 24 {
-			s.wait(5 * time.Second)
-			s.show(`{apiVersion: v1, kind: Secret, type: t%d, metadata: {name: %s, creationTimestamp: NOW,
-managedFields: [{manager: %s, time: NOW, fieldsV1: {}}]}}`, i, fmt.Sprintf(name, 0xabcdef00+i), manager)
+			stray(s, manager, fmt.Sprintf(name, 0xabcdef00+i))
 		}
 	}
 	stories{
@@ -227,6 +230,14 @@ ownerReferences: [{%s, name: r}]}}`, ringType)
 		"Secrets with made-up names and no owner": func(s *story) { strays(s, "scanner", "scan-%x"); s.says("24 Secrets have piled up") },
 		"the same from a deployment tool":         func(s *story) { strays(s, "kustomize-controller", "scan-%x"); s.want() },
 		"Secrets with chosen names":               func(s *story) { strays(s, "scanner", "user%d-login"); s.want() },
+		"Secrets with serial numbers": func(s *story) {
+			for _, name := range []string{"tenant-2245", "tenant-2246", "tenant-2247", "tenant-2248"} {
+				for _, last := range "2456789" {
+					stray(s, "scanner", name+string(last))
+				}
+			}
+			s.want()
+		},
 		"the same Event every second": func(s *story) {
 			s.event(ringRef, "Normal", "UpsertFinalizer", "created", 90, 90*time.Second)
 			s.want("warning noop-writes r")
