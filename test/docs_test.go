@@ -10,9 +10,6 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-
-	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/plain"
-	"github.com/kubectl-driftcheck/kubectl-driftcheck/test/lab"
 )
 
 func readDoc(t *testing.T, path string) string {
@@ -27,6 +24,15 @@ func blocks(text, language string) (found []string) {
 		found = append(found, match[1])
 	}
 	return found
+}
+
+// anchorsIn returns the anchors that GitHub makes of a page's headings.
+func anchorsIn(text string) (anchors []string) {
+	for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)`).FindAllStringSubmatch(text, -1) {
+		words := regexp.MustCompile(`[^\w -]`).ReplaceAllString(strings.ToLower(heading[1]), "")
+		anchors = append(anchors, strings.ReplaceAll(words, " ", "-"))
+	}
+	return anchors
 }
 
 func allDocs(t *testing.T) []string {
@@ -52,55 +58,26 @@ func TestDemo(t *testing.T) {
 	}
 }
 
-// TestReadmeExamples stages the fight that the README shows, and runs each of its commands.
-func TestReadmeExamples(t *testing.T) {
+func TestLiveDemo(t *testing.T) {
 	t.Parallel()
-	l := server(t)
-	readme := readDoc(t, "../README.md")
-	folder := t.TempDir()
-	mustApply(t, l.Client, parse("{apiVersion: v1, kind: Namespace, metadata: {name: shop}}"), "setup")
-	web := parse(`{apiVersion: apps/v1, kind: Deployment,
-metadata: {name: web, namespace: shop, annotations: {argocd.argoproj.io/tracking-id: "shop:apps/Deployment:shop/web"}},
-spec: {replicas: 2, selector: {matchLabels: {app: web}},
- template: {metadata: {labels: {app: web}}, spec: {containers: [{name: app, image: "app:1"}]}}}}`)
-	for range 4 {
-		mustApply(t, l.Client, web, "argocd-controller")
-		_, err := l.Kubectl(t.Context(), "", "patch", "deployment/web", "-n=shop", "--subresource=scale",
-			"--field-manager=kube-controller-manager", "--type=merge", `-p={"spec":{"replicas":4}}`)
-		must(t, err)
+	if minorVersion(t, server(t)) < 29 {
+		t.Skip("this server does not list the requests that it is serving")
 	}
-	examples, err := filepath.Abs("../examples")
-	must(t, err)
-	must(t, os.Symlink(examples, filepath.Join(folder, "examples")))
-	must(t, os.WriteFile(filepath.Join(folder, "web.yaml"), []byte(asJSON(web)), 0o600))
-	shell := func(line string) string {
-		command := exec.CommandContext(t.Context(), "sh", "-c", line)
-		command.Dir = folder
-		command.Env = lab.Environ(scratch, l.Kubeconfig, scratch)
-		out, _ := command.CombinedOutput()
-		// Only history runs no rule.
-		want := plain.Pick(strings.Contains(line, " history "), 0, 1)
-		if command.ProcessState.ExitCode() != want {
-			t.Errorf("%s: %v, want exit %d\n%s", line, command.ProcessState, want, out)
-		}
-		return string(out)
-	}
-
-	ran := 0
-	for line := range strings.Lines(strings.Join(blocks(readme, "sh"), "")) {
-		if strings.HasPrefix(line, "kubectl driftcheck") {
-			shell(line)
-			ran++
+	temporary := t.TempDir()
+	demo := exec.CommandContext(t.Context(), "make", "--silent", "demo-live", "PLUGIN="+filepath.Join(t.TempDir(), "kubectl-driftcheck"))
+	demo.Dir = ".."
+	demo.Env = append(os.Environ(), "KUBECONFIG="+os.DevNull, "TMPDIR="+temporary)
+	out, err := demo.CombinedOutput()
+	for _, headline := range []string{
+		"FIGHT: kube-controller-manager and argocd-controller keep overwriting .spec.replicas.",
+		"WASTED WRITES: billing-operator keeps writing Deployment/invoices, and nothing changes.",
+	} {
+		if err != nil || !strings.Contains(string(out), headline) {
+			t.Fatalf("%v\n%s", err, out)
 		}
 	}
-	// Only the lines with times and counts may differ from the output that the README shows.
-	timeless := func(text string) []string {
-		return slices.DeleteFunc(strings.Split(text, "\n"), regexp.MustCompile(`Pace|█|\d\d:\d\d|Checked|Effects`).MatchString)
-	}
-	command, shown, _ := strings.Cut(blocks(readme, "console")[0], "\n")
-	printed := shell(strings.TrimPrefix(command, "$ "))
-	if diff := cmp.Diff(timeless(shown), timeless(printed)); diff != "" || ran < 4 {
-		t.Errorf("%d commands ran; output (-README +now):\n%s", ran, diff)
+	if left, err := os.ReadDir(temporary); err != nil || len(left) > 0 {
+		t.Errorf("it has left %v behind (%v)", left, err)
 	}
 }
 
@@ -111,9 +88,13 @@ func TestDocsMatchTheProduct(t *testing.T) {
 	}
 	for _, page := range allDocs(t) {
 		text := readDoc(t, page)
-		for _, link := range regexp.MustCompile(`\]\(([^)#:]+)[)#]`).FindAllStringSubmatch(text, -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(page), link[1])); err != nil {
-				t.Errorf("%s: %v", page, err)
+		for _, link := range regexp.MustCompile(`\]\(([^)#:]*)(?:#([^)]+))?\)`).FindAllStringSubmatch(text, -1) {
+			target := text
+			if link[1] != "" {
+				target = readDoc(t, filepath.Join(filepath.Dir(page), link[1]))
+			}
+			if link[2] != "" && !slices.Contains(anchorsIn(target), link[2]) {
+				t.Errorf("%s: no heading for %s", page, link[0])
 			}
 		}
 		for _, code := range blocks(text, "go") {
