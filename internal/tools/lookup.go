@@ -51,6 +51,9 @@ func ManagerOn(field remedy.Field, manager, subresource string) Manager {
 
 func (m Manager) goesBy(name string) bool {
 	return slices.ContainsFunc(m.Names, func(pattern string) bool {
+		if !strings.Contains(pattern, "*") {
+			return pattern == name
+		}
 		matched, _ := path.Match(pattern, name) // a test checks the patterns
 		return matched
 	})
