@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -54,7 +55,8 @@ type liveDiff struct {
 	installed memo[string, *desired.Definition]
 	offered   memo[struct{}, *cluster.Discovery]
 	schemas   *schema.Catalog
-	work      errgroup.Group
+	// work goes to goroutines that last, as a new one for each manifest would spend much on growing its stack.
+	work chan func()
 }
 
 func (d *liveDiff) compare(ctx context.Context, manifests []*desired.Manifest) error {
@@ -79,7 +81,17 @@ func (d *liveDiff) compare(ctx context.Context, manifests []*desired.Manifest) e
 		batches[key] = append(batches[key], m)
 	}
 	d.schemas = d.clusterSchemas(ctx, slices.Collect(maps.Keys(batches)))
-	d.work.SetLimit(workers)
+	d.work = make(chan func())
+	var working sync.WaitGroup
+	for range workers {
+		working.Go(func() {
+			for do := range d.work {
+				do()
+			}
+		})
+	}
+	defer working.Wait()
+	defer close(d.work)
 	var listing errgroup.Group
 	listing.SetLimit(listers)
 	for key, members := range batches {
@@ -88,7 +100,7 @@ func (d *liveDiff) compare(ctx context.Context, manifests []*desired.Manifest) e
 			return nil
 		})
 	}
-	return errors.Join(listing.Wait(), d.work.Wait())
+	return listing.Wait()
 }
 
 // discover asks for all API versions at once. It fails only if the server answers for none.
@@ -149,14 +161,13 @@ func (d *liveDiff) checkBatch(ctx context.Context, key batch, manifests []*desir
 		if ctx.Err() != nil {
 			return
 		}
-		d.work.Go(func() error {
+		d.work <- func() {
 			result, err := check(m)
 			if err != nil && ctx.Err() == nil {
 				err = errors.New(explain(d.Client, err, "get"))
 			}
 			d.keep(m, result, err)
-			return nil
-		})
+		}
 	}
 }
 
