@@ -23,10 +23,10 @@ func Members(text string) []Member {
 		return nil
 	}
 	members := make([]Member, 0, 8)
-	gjson.Parse(text).ForEach(func(name, item gjson.Result) bool {
-		members = append(members, Member{name.Str, item.Raw})
-		return true
-	})
+	in := Walk(text)
+	for name := range in.Members() {
+		members = append(members, Member{name, in.Next()})
+	}
 	return members
 }
 
@@ -51,26 +51,25 @@ func ByName(text string) map[string]string {
 }
 
 // Field returns one member of a JSON object. Unlike a gjson path, the name may hold any character.
-func Field(text, name string) (found string) {
-	if IsMap(text) {
-		gjson.Parse(text).ForEach(func(key, item gjson.Result) bool {
-			if key.Str == name {
-				found = item.Raw
-			}
-			return found == ""
-		})
+func Field(text, name string) string {
+	if !IsMap(text) {
+		return ""
 	}
-	return found
+	in := Walk(text)
+	for member := range in.Members() {
+		if member == name {
+			return in.Next()
+		}
+	}
+	return ""
 }
 
 // Items lists a JSON array; any other value has no items.
 func Items(text string) []string {
 	var items []string
 	if IsList(text) {
-		gjson.Parse(text).ForEach(func(_, item gjson.Result) bool {
-			items = append(items, item.Raw)
-			return true
-		})
+		in := Walk(text)
+		in.EachItem(func() { items = append(items, in.Next()) })
 	}
 	return items
 }
@@ -146,10 +145,13 @@ func IsEmpty(text string) bool {
 
 // Text returns the content of a JSON string, and any other value as it is written.
 func Text(text string) string {
-	if IsString(text) {
-		return gjson.Parse(text).Str
+	if !IsString(text) {
+		return text
 	}
-	return text
+	if content, closed := strings.CutSuffix(text[1:], `"`); closed && strings.IndexByte(content, '\\') < 0 {
+		return content
+	}
+	return gjson.Parse(text).Str
 }
 
 // Quote returns s as a JSON string.
