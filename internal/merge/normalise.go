@@ -2,6 +2,7 @@ package merge
 
 import (
 	"encoding/json"
+	"strings"
 
 	apiextensions "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/client-go/kubernetes/scheme"
@@ -49,6 +50,9 @@ func keepUnknown(normal, written string) string {
 	if normal == "[]" {
 		// Storage does not tell an empty list from none.
 		return "null"
+	}
+	if normal == written && !strings.Contains(normal, "[]") {
+		return normal
 	}
 	items, writtenItems := value.Items(normal), value.Items(written)
 	if len(items) > 0 && len(items) == len(writtenItems) {

@@ -7,6 +7,7 @@ package value
 import (
 	"bytes"
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 
@@ -210,4 +211,25 @@ func isFloat(text string) bool {
 }
 
 // Equal compares two values by meaning.
-func Equal(a, b string) bool { return a == b || Canonical(a) == Canonical(b) }
+func Equal(a, b string) bool {
+	switch {
+	case a == b:
+		return true
+	case !IsLong(a):
+		// Only a long value is worth taking apart, to stop at its first difference.
+	case IsList(a):
+		return IsList(b) && slices.EqualFunc(Items(a), Items(b), Equal)
+	case IsMap(a):
+		return IsMap(b) && maps.EqualFunc(asDecoded(a), asDecoded(b), Equal)
+	}
+	return Canonical(a) == Canonical(b)
+}
+
+// asDecoded has the last of two members with one name, as Decode does.
+func asDecoded(text string) map[string]string {
+	byName := map[string]string{}
+	for _, member := range Members(text) {
+		byName[member.Name] = member.JSON
+	}
+	return byName
+}
