@@ -53,12 +53,13 @@ const (
 // Check finds every fault, where the server names a random few, and returns the manifest without
 // the faulty parts. A field that live has is never unknown, whatever the schema says.
 func (t Type) Check(manifest, live string) (clean string, faults []Fault) {
-	var c checker
-	clean = c.check(t, nil, manifest, fields.NewTree(live))
+	c := checker{live: fields.NewTree(live)}
+	clean = c.check(t, nil, manifest)
 	return clean, c.faults
 }
 
 type checker struct {
+	live   *fields.Tree
 	faults []Fault
 }
 
@@ -74,15 +75,15 @@ func (c *checker) wrongForm(path fields.Path, text string, want Form) string {
 	return ""
 }
 
-func (c *checker) check(t Type, path fields.Path, text string, live *fields.Tree) string {
+func (c *checker) check(t Type, path fields.Path, text string) string {
 	atom := t.atom()
 	switch {
 	case text == "null" || atom == smd.Atom{}:
 		return text
 	case value.IsMap(text) && atom.Map != nil:
-		return c.checkMap(t, path, text, live)
+		return c.checkMap(t, path, text)
 	case value.IsList(text) && atom.List != nil:
-		return c.checkList(t, path, text, live)
+		return c.checkList(t, path, text)
 	case value.IsMap(text), value.IsList(text), atom.Scalar == nil:
 		return c.wrongForm(path, text, t.Form())
 	case !fits(*atom.Scalar, text) && !t.isLenientString():
@@ -102,16 +103,15 @@ func (t Type) is(suffix string) bool {
 // isLenientString covers the types that some servers declare as strings although they take numbers.
 func (t Type) isLenientString() bool { return t.is("resource.Quantity") || t.is("intstr.IntOrString") }
 
-func (c *checker) checkMap(t Type, path fields.Path, text string, live *fields.Tree) string {
+func (c *checker) checkMap(t Type, path fields.Path, text string) string {
 	var kept []value.Member
 	for _, member := range value.Members(text) {
 		inner := path.Child(member.Name)
-		inLive := live.Down(inner.Last())
 		below, declared := t.Down(inner.Last())
 		switch {
 		case declared:
-			member.JSON = c.check(below, inner, member.JSON, inLive)
-		case inLive == nil:
+			member.JSON = c.check(below, inner, member.JSON)
+		case c.live.At(inner) == "":
 			member.JSON = c.fault(Unknown, inner, member.JSON, "")
 		}
 		if member.JSON != "" {
@@ -121,7 +121,7 @@ func (c *checker) checkMap(t Type, path fields.Path, text string, live *fields.T
 	return value.Map(kept)
 }
 
-func (c *checker) checkList(t Type, path fields.Path, text string, live *fields.Tree) string {
+func (c *checker) checkList(t Type, path fields.Path, text string) string {
 	shape := t.Shape(nil)
 	itemType, _ := t.Down(fields.Index(0))
 	var kept []string
@@ -131,7 +131,7 @@ func (c *checker) checkList(t Type, path fields.Path, text string, live *fields.
 		if !keyed {
 			element = fields.Index(i)
 		}
-		item = c.check(itemType, path.With(element), item, live.Down(element))
+		item = c.check(itemType, path.With(element), item)
 		at, repeated := positions[element.String()]
 		switch {
 		case item == "":
