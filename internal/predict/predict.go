@@ -61,7 +61,7 @@ type predictor struct {
 	// dropped is what the applier has set before, and the manifest lacks.
 	dropped    []fields.Path
 	droppedSet *fields.PathSet
-	// merged is the local prediction.
+	// merged is the local prediction. It is nil where the server has confirmed a server-side apply.
 	merged *object.Object
 	// explained are the paths that are in one of the lists already.
 	explained fields.PathSet
@@ -114,15 +114,9 @@ func (p *predictor) update(manifest, live *object.Object) error {
 	p.Applier = p.Applier.WithRecord(p.redactor.Object(p.previous))
 	p.dropped = p.Applier.Dropped(p.Type, p.Desired, p.Live)
 	p.droppedSet = fields.NewPathSet(p.dropped)
-	merged, err := p.mergeLocally()
+	refusal, err := p.foresee(sound)
 	if err != nil {
 		return err
-	}
-	p.merged, p.After = merged, merged
-
-	var refusal *metav1.Status
-	if sound && p.options.DryRun != nil {
-		refusal = p.askServer()
 	}
 	changes := p.withoutServerAdditions(p.compare())
 	if refusal != nil {
@@ -142,6 +136,28 @@ func (p *predictor) update(manifest, live *object.Object) error {
 	p.findDoubts()
 	p.noteRivals(live)
 	return nil
+}
+
+// foresee sets After: to the server's answer where it gives one, and else to the local merge.
+func (p *predictor) foresee(sound bool) (refusal *metav1.Status, err error) {
+	asks := sound && p.options.DryRun != nil
+	// The other methods need the merge, to make their patch or to judge it.
+	asksFirst := asks && p.Applier.Method == merge.ServerSide
+	if asksFirst {
+		refusal = p.askServer()
+	}
+	if p.Confirmed {
+		return nil, nil
+	}
+	p.merged, err = p.mergeLocally()
+	if err != nil {
+		return nil, err
+	}
+	p.After = p.merged
+	if asks && !asksFirst {
+		refusal = p.askServer()
+	}
+	return refusal, nil
 }
 
 func (p *predictor) create(manifest *object.Object) {
