@@ -82,11 +82,13 @@ func (b *bench) rewordedCRD(ctx context.Context) error {
 	if err := os.WriteFile(path, []byte(describedCRD(descriptions, "new").manifest()), 0o600); err != nil {
 		return err
 	}
-	peer, err := b.measure(ctx, b.repeats, b.lab.Tool("kubectl"), "diff", "--server-side", "--field-manager=gitops", "-f", path)
+	// The runs are short, and the server collects its garbage in some of them.
+	repeats := 3 * b.repeats
+	peer, err := b.measure(ctx, repeats, b.lab.Tool("kubectl"), "diff", "--server-side", "--field-manager=gitops", "-f", path)
 	if err != nil {
 		return err
 	}
-	ours, err := b.check(ctx, b.repeats, []string{"drift CustomResourceDefinition/manuals.example.com"}, "diff", "-f", path)
+	ours, err := b.check(ctx, repeats, []string{"drift CustomResourceDefinition/manuals.example.com"}, "diff", "-f", path)
 	if err != nil {
 		return err
 	}
