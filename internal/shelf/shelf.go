@@ -14,17 +14,22 @@ import (
 // objectsPerSample is how many objects of a kind are packed against one sample. Neighbours in a list are the most alike.
 const objectsPerSample = 128
 
+// mostRoom is how many times its first limit a Shelf may grow to, for objects that change.
+const mostRoom = 8
+
 // Shelf is not safe for concurrent use, even to read.
 type Shelf struct {
 	// unpacked has the places whose object is at hand, oldest first.
-	unpacked     []*Place
-	bytes, limit int
-	packers      map[string]*packer
-	scratch      []byte
+	unpacked                   []*Place
+	bytes, limit, highestLimit int
+	packers                    map[string]*packer
+	scratch                    []byte
 }
 
-// New returns a Shelf that keeps up to limit bytes of JSON as they are.
-func New(limit int) *Shelf { return &Shelf{limit: limit, packers: map[string]*packer{}} }
+// New returns a Shelf that keeps up to limit bytes of JSON as they are, and more if packed objects are replaced.
+func New(limit int) *Shelf {
+	return &Shelf{limit: limit, highestLimit: mostRoom * limit, packers: map[string]*packer{}}
+}
 
 // Place holds one object: at hand, packed, or both. The zero value is empty.
 type Place struct {
@@ -60,6 +65,10 @@ func (p *Place) Get() *object.Object {
 
 // Put replaces what a place holds.
 func (s *Shelf) Put(p *Place, o *object.Object) {
+	if p.packed != nil {
+		// What has changed once will change again, and would be packed and unpacked each time.
+		s.limit = min(s.limit+len(o.JSON), s.highestLimit)
+	}
 	p.packed, p.sample = nil, nil
 	s.hold(p, o)
 }

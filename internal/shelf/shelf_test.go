@@ -34,8 +34,8 @@ func TestShelfGivesBackWhatWasPut(t *testing.T) {
 			if got := places[read].Get(); !reflect.DeepEqual(got, want[read]) {
 				t.Fatalf("limit %d: got %.200v, want %.200v", limit, got, want[read])
 			}
-			if s.bytes > limit {
-				t.Fatalf("%d bytes are unpacked, want at most %d", s.bytes, limit)
+			if s.bytes > mostRoom*limit {
+				t.Fatalf("%d bytes are unpacked, want at most %d", s.bytes, mostRoom*limit)
 			}
 		}
 	}
@@ -67,5 +67,19 @@ func TestRemovedPlacesTakeNoRoom(t *testing.T) {
 	s.Remove(map[*Place]bool{&removed: true})
 	if len(s.unpacked) != 1 || s.bytes != len(o.JSON) || kept.Get() != o {
 		t.Errorf("%d places with %d bytes are left, want the kept one with %d", len(s.unpacked), s.bytes, len(o.JSON))
+	}
+}
+
+func TestObjectsThatChangeGetRoom(t *testing.T) {
+	o := objectWith(t, "Pod", "")
+	places := make([]Place, 40)
+	s := New(10 * len(o.JSON))
+	for round, want := range []int{10, 40, 40} {
+		for i := range places {
+			s.Put(&places[i], o)
+		}
+		if len(s.unpacked) != want {
+			t.Errorf("round %d: %d are unpacked, want %d", round, len(s.unpacked), want)
+		}
 	}
 }
