@@ -80,22 +80,31 @@ func (c *Classifier) Of(class Class, track *history.Track) []*Field {
 	return lists.Filter(c.Fields(track), func(field *Field) bool { return field.Class == class })
 }
 
-func (c *Classifier) describe(track *history.Track, series *history.Series) *Field {
-	field := &Field{Series: series, Sides: sidesOf(series)}
-	for _, step := range series.Steps {
-		if kind := noiseKind(change{c.graph, track, track.Last(), series.Path, step}); kind != "" {
-			field.noiseKind = kind
-			field.Noise = append(field.Noise, step)
-		} else {
+func (c *Classifier) separateNoise(track *history.Track, field *Field) {
+	kinds := lists.Map(field.Steps, func(step history.Step) string {
+		return noiseKind(change{c.graph, track, track.Last(), field.Path, step})
+	})
+	// Most fields are all one or the other, and need no copy of their steps.
+	switch lists.Count(kinds, func(kind string) bool { return kind != "" }) {
+	case 0:
+		field.Signal = slices.Clip(field.Steps)
+		return
+	case len(kinds):
+		field.Noise, field.noiseKind = slices.Clip(field.Steps), lists.Last(kinds)
+		return
+	}
+	for i, step := range field.Steps {
+		if kinds[i] == "" {
 			field.Signal = append(field.Signal, step)
+		} else {
+			field.Noise, field.noiseKind = append(field.Noise, step), kinds[i]
 		}
 	}
-	// Most fields are all one or the other, and need no copy of their steps kept.
-	if field.Noise == nil {
-		field.Signal = slices.Clip(series.Steps)
-	} else if field.Signal == nil {
-		field.Noise = slices.Clip(series.Steps)
-	}
+}
+
+func (c *Classifier) describe(track *history.Track, series *history.Series) *Field {
+	field := &Field{Series: series, Sides: sidesOf(series)}
+	c.separateNoise(track, field)
 	if field.Sides == nil {
 		field.Overruled = c.overruled(track, series)
 	}

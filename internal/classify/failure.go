@@ -60,9 +60,11 @@ func FailureIn(track *history.Track, path fields.Path, steps []history.Step) Fai
 	conditionType, _ := path.Condition()
 	for _, step := range slices.Backward(steps) {
 		state := value.Text(step.To)
-		fails := SoundsLikeFailure(state, step.Reason, step.Message)
+		var fails bool
 		if path.IsConditionStatus() {
 			fails = IsBad(conditionType, state)
+		} else {
+			fails = SoundsLikeFailure(state, step.Reason, step.Message)
 		}
 		if fails && step.Message != "" {
 			return Failure{Reason: step.Reason, Message: step.Message}

@@ -21,10 +21,10 @@ func explainState(step *Step, path fields.Path, after *object.Object) {
 	if !path.Under("status") || !plain.EndsInWord(path.Last().Name, stateNames...) {
 		return
 	}
-	beside := path.Parent().In(after.JSON)
+	beside := value.Members(path.Parent().In(after.JSON))
 	first := func(names ...string) (text string) {
 		for _, name := range names {
-			if found := value.Field(beside, name); text == "" && value.IsString(found) {
+			if found := value.Find(beside, name); text == "" && value.IsString(found) {
 				text = value.Text(found)
 			}
 		}

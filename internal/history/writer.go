@@ -2,8 +2,6 @@ package history
 
 import (
 	"slices"
-
-	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
 )
 
 // IsNamed reports whether there is a writer, with a manager or a user to call it by.
@@ -24,7 +22,7 @@ func (w *Writer) Scales() bool { return w != nil && w.Subresource == "scale" }
 
 // By returns the steps of one writer.
 func By(writer *Writer, steps []Step) []Step {
-	return lists.Filter(steps, func(step Step) bool { return writer.Same(step.Writer) })
+	return slices.DeleteFunc(slices.Clone(steps), func(step Step) bool { return !writer.Same(step.Writer) })
 }
 
 // Regulars returns the writers with more than one of the steps, in order of appearance.

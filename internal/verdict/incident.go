@@ -22,7 +22,7 @@ func (i *Incident) First() report.Finding { return i.Findings[0] }
 
 // Incidents groups findings that are in the report's order, and folds those that are alike.
 func Incidents(findings []report.Finding) []*Incident {
-	shared, rest := sharedChanges(lists.Filter(findings, func(f report.Finding) bool { return !HasVanished(f) }))
+	shared, rest := sharedChanges(slices.DeleteFunc(slices.Clone(findings), HasVanished))
 	return gravestFirst(append(foldTwins(groupByCause(rest)), shared...))
 }
 

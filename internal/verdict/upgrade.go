@@ -31,7 +31,7 @@ func sharedChanges(findings []report.Finding) (shared []*Incident, rest []report
 		}
 		shared = append(shared, incident)
 	}
-	return shared, lists.Filter(findings, func(f report.Finding) bool { return !taken[f.ID] })
+	return shared, slices.DeleteFunc(slices.Clone(findings), func(f report.Finding) bool { return taken[f.ID] })
 }
 
 // changeOf is equal for changes that one description covers.
