@@ -146,14 +146,13 @@ func (p *predictor) foresee(sound bool) (refusal *metav1.Status, err error) {
 	if asksFirst {
 		refusal = p.askServer()
 	}
-	if p.Confirmed {
-		return nil, nil
+	if !p.Confirmed {
+		p.merged, err = p.mergeLocally()
+		if err != nil {
+			return nil, err
+		}
+		p.After = p.merged
 	}
-	p.merged, err = p.mergeLocally()
-	if err != nil {
-		return nil, err
-	}
-	p.After = p.merged
 	if asks && !asksFirst {
 		refusal = p.askServer()
 	}
