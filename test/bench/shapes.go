@@ -84,6 +84,8 @@ func quietPods(out *dump, size int) {
 			return fmt.Sprintf(`{"name":"c%d","ready":true,"containerID":"containerd://%x%x%x%x"}`,
 				c, random.Uint64(), random.Uint64(), random.Uint64(), random.Uint64())
 		})
+		containerFields := numbered(2, `"k:{\"name\":\"c#\"}":{".":{},"f:image":{},"f:env":{`+envFields+`}}`)
+		addressFields := `"f:podIPs":{"k:{\"ip\":\"` + address + `\"}":{}}`
 		owner := stored{apiVersion: "apps/v1", kind: "ReplicaSet", namespace: fmt.Sprint("team-", app%100), name: fmt.Sprint("app-", app)}
 		out.object(stored{
 			apiVersion: "v1", kind: "Pod", namespace: owner.namespace, name: fmt.Sprint(owner.name, "-", i),
@@ -92,10 +94,8 @@ func quietPods(out *dump, size int) {
 				fmt.Sprintf(`"status":{"phase":"Running","podIPs":[{"ip":%q}],"conditions":[%s],"containerStatuses":[%s]}`,
 					address, condition("Ready", 0), running),
 			entries: []entry{
-				{"kube-controller-manager", "Update", 0,
-					`"f:spec":{"f:containers":{` + numbered(2, `"k:{\"name\":\"c#\"}":{".":{},"f:image":{},"f:env":{`+envFields+`}}`) + `}}`},
-				{"kubelet", "Update", 0,
-					`"f:status":{"f:conditions":{},"f:containerStatuses":{},"f:phase":{},"f:podIPs":{"k:{\"ip\":\"` + address + `\"}":{}}}`},
+				{"kube-controller-manager", "Update", 0, `"f:spec":{"f:containers":{` + containerFields + `}}`},
+				{"kubelet", "Update", 0, `"f:status":{"f:conditions":{},"f:containerStatuses":{},"f:phase":{},` + addressFields + `}`},
 			},
 		}.ownedBy(owner))
 	}

@@ -112,8 +112,8 @@ func arguments(size int, word string) stored {
 
 func takenVariables(size int) (live, manifest stored) {
 	live = variables(size, "old")
-	live.entries = append(webDeployment("", variableFields(size, `".":{},"f:name":{}`)).entries,
-		entry{"tuner", "Update", 5, inContainer(variableFields(size, `"f:value":{}`))})
+	live.entries = webDeployment("", variableFields(size, `".":{},"f:name":{}`)).entries
+	live.entries = append(live.entries, entry{"tuner", "Update", 5, inContainer(variableFields(size, `"f:value":{}`))})
 	return live, variables(size, "new")
 }
 
