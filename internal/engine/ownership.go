@@ -52,18 +52,23 @@ func levelsOf(path fields.Path) []string {
 }
 
 func fieldOwners(tracks []*history.Track, under string) ([]report.Field, []report.Gap) {
-	all := []report.Field{}
 	root, err := fields.Parse(under)
 	if err != nil {
-		return all, []report.Gap{{What: "fields", Why: err.Error()}}
+		return []report.Field{}, []report.Gap{{What: "fields", Why: err.Error()}}
 	}
+	var perObject [][]report.Field
 	unread := 0
 	for _, track := range liveSubjects(tracks) {
 		if track.MetadataOnly {
 			unread++
 		} else {
-			all = append(all, fieldsOf(track, root)...)
+			perObject = append(perObject, fieldsOf(track, root))
 		}
+	}
+	// There can be millions, so they are copied once. No field at all is still a list.
+	all := slices.Concat(perObject...)
+	if all == nil {
+		all = []report.Field{}
 	}
 	if unread == 0 {
 		return all, nil
@@ -79,7 +84,9 @@ func fieldsOf(track *history.Track, root fields.Path) (all []report.Field) {
 	layout, start := fields.OwnedLayout(o), root.Rejoin(o.JSON)
 	// The user may have typed positions. Below that, the leaves have keys already.
 	keyed := start.Keyed(layout, o.JSON)
-	for _, leaf := range fields.Leaves(layout, start, start.In(writable(o))) {
+	leaves := fields.Leaves(layout, start, start.In(writable(o)))
+	all = make([]report.Field, 0, len(leaves))
+	for _, leaf := range leaves {
 		field := report.Field{Object: track.Ref, Path: leaf.Path.String(), Value: value.Raw(value.Canonical(leaf.To)), Managers: []string{}}
 		owners, _ := fields.Owners(o.ManagedFields, slices.Concat(keyed, leaf.Path[len(start):]))
 		for _, owner := range owners {

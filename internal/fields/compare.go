@@ -208,18 +208,22 @@ func sortedParts(text string) []string {
 
 // Leaves lists the scalars and atomic lists at or below a path, as changes from nothing.
 func Leaves(layout Layout, path Path, text string) []Change {
-	var leaves []Change
+	return appendLeaves(nil, layout, path, text)
+}
+
+func appendLeaves(leaves []Change, layout Layout, path Path, text string) []Change {
+	earlier := len(leaves)
 	for _, member := range value.Members(text) {
-		leaves = append(leaves, Leaves(layout, path.Child(member.Name), member.JSON)...)
+		leaves = appendLeaves(leaves, layout, path.Child(member.Name), member.JSON)
 	}
 	if items := value.Items(text); len(items) > 0 {
 		elements, _ := layout(path).Elements(items)
 		for i, element := range elements {
-			leaves = append(leaves, Leaves(layout, path.With(element), items[i])...)
+			leaves = appendLeaves(leaves, layout, path.With(element), items[i])
 		}
 	}
-	if len(leaves) == 0 && text != "" {
-		return []Change{{Path: path, To: text}}
+	if len(leaves) == earlier && text != "" {
+		return append(leaves, Change{Path: path, To: text})
 	}
 	return leaves
 }
