@@ -96,12 +96,23 @@ func (o *Object) Group() string { return o.Ref().Group() }
 // Is reports whether the object has this group and kind.
 func (o *Object) Is(group, kind string) bool { return o.Kind == kind && o.Group() == group }
 
+// gjsonSyntax has the characters that make a part of a path more than a name.
+const gjsonSyntax = `\*?#@|[{!`
+
 // Get reads a dotted gjson path that starts at a section, such as "spec.replicas".
 func (o *Object) Get(path string) gjson.Result {
 	section, rest, nested := strings.Cut(path, ".")
 	text := value.Find(o.Sections, section)
 	if !nested {
 		return gjson.Parse(text)
+	}
+	if name, below, _ := strings.Cut(rest, "."); value.IsLong(text) && value.IsMap(text) && !strings.ContainsAny(name, gjsonSyntax) {
+		// An app's status lists thousands of objects, and is asked about once for each.
+		member := longMaps.Of(text, value.ByName)[name]
+		if below == "" {
+			return gjson.Parse(member)
+		}
+		return gjson.Get(member, below)
 	}
 	return gjson.Get(text, rest)
 }
@@ -124,13 +135,13 @@ func (o *Object) Matches(selector labels.Selector) bool {
 // Annotation returns an annotation's value, or "".
 func (o *Object) Annotation(name string) string {
 	if value.IsLong(o.Annotations) {
-		return value.Text(longAnnotations.Of(o.Annotations, value.ByName)[name])
+		return value.Text(longMaps.Of(o.Annotations, value.ByName)[name])
 	}
 	return value.Text(value.Field(o.Annotations, name))
 }
 
-// longAnnotations spares reading past the last-applied manifest for each annotation that is asked for.
-var longAnnotations value.Memo[map[string]string]
+// longMaps spares reading past a long member, such as the last-applied manifest, for each other one that is asked for.
+var longMaps value.Memo[map[string]string]
 
 // LastWrite is the newest time that the object records for a write.
 func (o *Object) LastWrite() time.Time {
