@@ -13,6 +13,7 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/object"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/remedy"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/value"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
@@ -40,7 +41,8 @@ func argoSyncOptions(app *object.Object) []string {
 
 func argoRulesCover(app *object.Object, f remedy.Field) bool {
 	var pointers, expressions, managers []string
-	for _, rule := range app.Get("spec.ignoreDifferences").Array() {
+	byName := argoRules.Of(app.Get("spec.ignoreDifferences").Raw, argoRulesByName)
+	for _, rule := range slices.Concat(byName[f.Object.Name], byName[""]) {
 		if argoRuleAimsAt(rule, f.Object) {
 			pointers = append(pointers, texts(rule.Get("jsonPointers"))...)
 			expressions = append(expressions, texts(rule.Get("jqPathExpressions"))...)
@@ -50,6 +52,18 @@ func argoRulesCover(app *object.Object, f remedy.Field) bool {
 	// Unlike Flux, Argo CD cannot remove the root.
 	pointers = lists.Filter(pointers, func(pointer string) bool { return pointer != "" })
 	return pointersCover(pointers, f) || isSetByAny(managers, f) || jqCovers(expressions, f)
+}
+
+// argoRules spares each of an app's objects a look at the rules for all the others.
+var argoRules value.Memo[map[string][]gjson.Result]
+
+func argoRulesByName(rules string) map[string][]gjson.Result {
+	byName := map[string][]gjson.Result{}
+	for _, rule := range gjson.Parse(rules).Array() {
+		name := rule.Get("name").Str
+		byName[name] = append(byName[name], rule)
+	}
+	return byName
 }
 
 // argoRuleAimsAt takes a missing group for the core group, but a missing name or namespace for any.
