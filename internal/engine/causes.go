@@ -128,11 +128,13 @@ func moreTelling(a, b *rules.Finding) int {
 // isMild spares a loop that has stopped, which still explains what stopped with it.
 func isMild(f *rules.Finding) bool { return f.Severity == report.Info && !f.Evidence.Stopped }
 
+// root also links all on the way straight to it, so that a long chain is walked once.
 func root(f *rules.Finding) *rules.Finding {
-	for f.Cause != nil {
-		f = f.Cause
+	if f.Cause == nil {
+		return f
 	}
-	return f
+	f.Cause = root(f.Cause)
+	return f.Cause
 }
 
 func (l *linker) isAskedFor(f *rules.Finding) bool {

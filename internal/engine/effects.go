@@ -45,8 +45,10 @@ func (l *linker) noteWokenOwner(f *rules.Finding) {
 	f.Evidence.Notes = append(f.Evidence.Notes, fmt.Sprintf("Each change wakes the controller of its owner, %s.", owner))
 }
 
+// affect relies on the findings coming object by object.
 func affect(cause *rules.Finding, ref report.ObjectRef) {
-	if ref != cause.Object {
-		cause.Affects = lists.AppendNew(cause.Affects, ref)
+	isNew := len(cause.Affects) == 0 || lists.Last(cause.Affects) != ref
+	if isNew && ref != cause.Object {
+		cause.Affects = append(cause.Affects, ref)
 	}
 }
