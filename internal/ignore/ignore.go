@@ -21,8 +21,13 @@ const maxFileSize = 1 << 20
 
 var keys = []string{"rule", "kind", "namespace", "name", "path", "manager", "reason"}
 
-// List is the entries of an ignore file.
-type List []entry
+// tellingKeys are those by which entries are looked up, the one that narrows most first.
+var tellingKeys = []string{"name", "namespace", "manager", "path"}
+
+// List is the entries of an ignore file. Each is filed under a text that it matches exactly or, if it has none, under the zero value.
+type List map[filing][]entry
+
+type filing struct{ key, text string }
 
 // entry has a pattern for each key that was given.
 type entry map[string]*regexp.Regexp
@@ -41,7 +46,7 @@ func Load(path string, rules []string) (List, error) {
 	if len(content) > maxFileSize {
 		return nil, fmt.Errorf("%s: over the limit: an ignore file may have 1 MiB", path)
 	}
-	var list List
+	list := List{}
 	decoder := yaml.NewDecoder(bytes.NewReader(content))
 	for {
 		var document yaml.Node
@@ -57,39 +62,49 @@ func Load(path string, rules []string) (List, error) {
 			return nil, fmt.Errorf("%s:%d: an ignore file is a list, such as: - {rule: drift, name: web}", path, root.Line)
 		}
 		for _, node := range root.Content {
-			parsed, err := parseEntry(node, rules)
+			parsed, filed, err := parseEntry(node, rules)
 			if err != nil {
 				return nil, fmt.Errorf("%s:%d: %w", path, node.Line, err)
 			}
-			list = append(list, parsed)
+			list[filed] = append(list[filed], parsed)
 		}
 	}
 }
 
-func parseEntry(node *yaml.Node, rules []string) (entry, error) {
+func parseEntry(node *yaml.Node, rules []string) (entry, filing, error) {
 	var written map[string]string
 	if node.Decode(&written) != nil {
-		return nil, fmt.Errorf("an entry maps each of its keys once to a text; the keys are %s", strings.Join(keys, ", "))
+		return nil, filing{}, fmt.Errorf("an entry maps each of its keys once to a text; the keys are %s", strings.Join(keys, ", "))
 	}
 	parsed := entry{}
 	for key, text := range written {
 		if !slices.Contains(keys, key) {
-			return nil, fmt.Errorf("unknown key %q; the keys are %s", key, strings.Join(keys, ", "))
+			return nil, filing{}, fmt.Errorf("unknown key %q; the keys are %s", key, strings.Join(keys, ", "))
 		}
 		if key == "path" && !strings.HasPrefix(text, ".") && !strings.HasPrefix(text, "*") {
 			text = "." + text
+			written[key] = text
 		}
 		if key != "reason" {
 			parsed[key] = pattern(key, text)
 		}
 	}
 	if rule := parsed["rule"]; rule != nil && !slices.ContainsFunc(rules, rule.MatchString) {
-		return nil, fmt.Errorf("unknown rule %q; kubectl driftcheck explain lists them", written["rule"])
+		return nil, filing{}, fmt.Errorf("unknown rule %q; kubectl driftcheck explain lists them", written["rule"])
 	}
 	if len(parsed) == 0 {
-		return nil, fmt.Errorf("the entry would ignore everything; give one of %s", strings.Join(keys[:len(keys)-1], ", "))
+		return nil, filing{}, fmt.Errorf("the entry would ignore everything; give one of %s", strings.Join(keys[:len(keys)-1], ", "))
 	}
-	return parsed, nil
+	return parsed, filingOf(written), nil
+}
+
+func filingOf(written map[string]string) filing {
+	for _, key := range tellingKeys {
+		if text, given := written[key]; given && !strings.Contains(text, "*") {
+			return filing{key, strings.ToValidUTF8(text, "")}
+		}
+	}
+	return filing{}
 }
 
 func pattern(key, text string) *regexp.Regexp {
@@ -117,7 +132,15 @@ func (l List) Matches(finding report.Finding, field fields.Path) bool {
 		"manager":   finding.Managers,
 		"path":      paths,
 	}
-	return slices.ContainsFunc(l, func(e entry) bool { return e.matches(candidates) })
+	places := []filing{{}}
+	for _, key := range tellingKeys {
+		for _, text := range candidates[key] {
+			places = append(places, filing{key, text})
+		}
+	}
+	return slices.ContainsFunc(places, func(place filing) bool {
+		return slices.ContainsFunc(l[place], func(e entry) bool { return e.matches(candidates) })
+	})
 }
 
 func (e entry) matches(candidates map[string][]string) bool {
