@@ -49,10 +49,14 @@ var (
 )
 
 func withoutMadeUpSuffix(name string) string {
-	if serialNumber.MatchString(name) {
+	const shortestHash = 8
+	stem := madeUpSuffix.ReplaceAllString(name, "")
+	// The server puts its random letters after a prefix.
+	isShortName := stem == "" && len(name) < shortestHash
+	if isShortName || serialNumber.MatchString(name) {
 		return name
 	}
-	return madeUpSuffix.ReplaceAllString(name, "")
+	return stem
 }
 
 type broodKey struct {

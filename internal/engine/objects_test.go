@@ -238,6 +238,14 @@ ownerReferences: [{%s, name: r}]}}`, ringType)
 			}
 			s.want()
 		},
+		"Secrets with short names in the server's alphabet": func(s *story) {
+			for _, name := range []string{"c245", "c246", "c247", "c248"} {
+				for _, last := range "2456789" {
+					stray(s, "scanner", name+string(last))
+				}
+			}
+			s.want()
+		},
 		"the same Event every second": func(s *story) {
 			s.event(ringRef, "Normal", "UpsertFinalizer", "created", 90, 90*time.Second)
 			s.want("warning noop-writes r")
