@@ -31,7 +31,7 @@ func (c *comparisons) appsOf(ctx context.Context, live *object.Object) (apps []*
 }
 
 func (d *savedDiff) namesakes(_ context.Context, app tools.App) ([]*object.Object, error) {
-	return d.byKind[app.Type.Kind][app.Namespace], nil
+	return d.appsByName[app.Name], nil
 }
 
 func (d *liveDiff) namesakes(ctx context.Context, app tools.App) ([]*object.Object, error) {

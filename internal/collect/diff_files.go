@@ -34,7 +34,9 @@ type savedDiff struct {
 	*comparisons
 	live saved
 	// byKind has the objects that have not been deleted, by kind and then by namespace. "" has those of all namespaces.
-	byKind      map[string]map[string][]*object.Object
+	byKind map[string]map[string][]*object.Object
+	// appsByName has the apps among them.
+	appsByName  map[string][]*object.Object
 	definitions []*object.Object
 	extent      *extent
 	origins     *origins
@@ -48,6 +50,7 @@ func (c *comparisons) readSaved(ctx context.Context, manifests []*desired.Manife
 	d = &savedDiff{
 		comparisons: c,
 		live:        saved{},
+		appsByName:  map[string][]*object.Object{},
 		byKind:      map[string]map[string][]*object.Object{},
 		extent:      newExtent(len(c.From)),
 		origins:     newOrigins(),
@@ -95,6 +98,9 @@ func (d *savedDiff) index() {
 		for namespace, seen := range versions {
 			if seen.Deleted {
 				continue
+			}
+			if tools.IsApp(seen.Object.Ref()) {
+				d.appsByName[seen.Object.Name] = append(d.appsByName[seen.Object.Name], seen.Object)
 			}
 			byNamespace[""] = append(byNamespace[""], seen.Object)
 			if namespace != "" {
