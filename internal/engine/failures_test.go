@@ -135,7 +135,7 @@ managedFields: [{manager: ringer, fieldsV1: {"f:metadata": {"f:finalizers": {"v:
 {type: NamespaceDeletionDiscoveryFailure, status: "True", reason: DiscoveryFailed, message: metrics.k8s.io is stale},
 {type: NamespaceContentRemaining, status: "True", message: rings has 2 instances}]}}`, deleted)
 			s.wait(time.Hour)
-			s.says("First cure DiscoveryFailed: metrics.k8s.io is stale", "rings has 2 instances")
+			s.says("First cure DiscoveryFailed: metrics.k8s.io is stale", "rings has 2 instances", "kubectl driftcheck scan -n shop")
 		},
 		"a claim names its pod": func(s *story) {
 			s.show(`{apiVersion: v1, kind: PersistentVolumeClaim,

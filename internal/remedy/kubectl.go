@@ -55,6 +55,11 @@ func (k Kubectl) Watch(ref report.ObjectRef, period time.Duration) string {
 	return k.On(ref, "driftcheck", "flapping", "--for", length, "--record", "loop.jsonl")
 }
 
+// Scan returns the command that checks all in a namespace.
+func (k Kubectl) Scan(namespace string) string {
+	return k.command(namespace, []string{"driftcheck", "scan"}, nil)
+}
+
 // DiffInput returns the command that compares the manifests on its standard input with the cluster.
 func (k Kubectl) DiffInput(namespace string) string {
 	return k.command(namespace, []string{"driftcheck", "diff"}, []string{"-f", "-"})

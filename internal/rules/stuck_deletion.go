@@ -129,6 +129,10 @@ func explainNamespace(p *Pass, f *Finding, namespace *object.Object) {
 		}
 	}
 	f.advise("Emptying the namespace's own finalizers leaves its objects behind in etcd. Instead, let those finish%s.", listed(f.Blames))
+	if len(f.Blames) == 0 {
+		const summary = "This names the objects that are left, and what each waits for."
+		f.fix(report.Fix{Summary: summary, Command: p.Kubectl.Scan(namespace.Name), Investigates: true})
+	}
 	f.showFailure(failure, "A namespace is not removed while an API does not answer: repair that "+
 		"APIService, or delete it if it is left over.")
 }
