@@ -31,8 +31,9 @@ func (p *Pass) judgeStillness(f *Finding, pace history.Pace) {
 	case p.hasBeenStill(pace, pause):
 		f.Stop(p.Now)
 	case backsOff != "" && p.hasBeenStill(pace, seen):
-		f.note("Nothing has changed for %s, but %s backs off for up to %s, so it is too early to call it stopped.",
-			plain.Duration(p.Now.Sub(pace.Last)), backsOff, plain.Duration(pause))
+		f.note("Nothing has changed for %s, but it is too early to call it stopped: "+
+			"%s backs off for up to %s a round, so that takes %s.",
+			plain.Duration(p.Now.Sub(pace.Last)), backsOff, plain.Duration(pause), plain.Duration(stillPauses*pause))
 	}
 }
 
