@@ -111,3 +111,15 @@ func TestDocsMatchTheProduct(t *testing.T) {
 	ignoreFile := writeFile(t, "ignore.yaml", blocks(readDoc(t, "../docs/ci.md"), "yaml")[0])
 	run(t, os.DevNull, "scan", "--from", "../examples/gitops-vs-autoscaler.jsonl", "--ignore-file", ignoreFile).wantExit(t, 1)
 }
+
+func TestExplainKnowsEachVerdictInTheGuide(t *testing.T) {
+	verdicts := regexp.MustCompile("`([A-Z][A-Z ]{3,})`").FindAllStringSubmatch(readDoc(t, "../docs/guide.md"), -1)
+	for _, verdict := range verdicts {
+		if out := run(t, os.DevNull, "explain", verdict[1]).stdout.String(); !strings.Contains(out, verdict[1]) {
+			t.Errorf("%s is not explained: %s", verdict[1], out)
+		}
+	}
+	if len(verdicts) < 20 {
+		t.Errorf("only %d verdicts were tried", len(verdicts))
+	}
+}

@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/mitchellh/go-wordwrap"
@@ -39,12 +40,15 @@ func newExplain(streams Streams) *cobra.Command {
 		if len(args) > 0 {
 			chosen = rules.MeantBy(typed)
 		}
-		if len(chosen) == 0 {
+		meaning := rules.MeaningOf(typed)
+		if len(chosen) == 0 && meaning == "" {
 			return fmt.Errorf("there is no rule or verdict %q; did you mean %s?", typed, rules.Nearest(typed).ID)
 		}
 		width := textWidth(streams.Out)
 		var text string
 		switch {
+		case meaning != "":
+			text = hanging("", meaning, width)
 		case format.value == "markdown":
 			text = rulesPage(chosen)
 		case len(args) == 0:
@@ -83,7 +87,7 @@ func ruleText(rule *rules.Rule, width int) string {
 	doc := rule.Doc
 	var out strings.Builder
 	out.WriteString(hanging("", rule.ID+": "+doc.Summary, width) + "\n")
-	out.WriteString(hanging("Verdict:  ", rule.Verdict, width))
+	out.WriteString(hanging("Verdict:  ", strings.Join(slices.Concat([]string{rule.Verdict}, rule.OwnVerdicts), ", or "), width))
 	out.WriteString(hanging("Severity: ", doc.Severity, width))
 	out.WriteString(hanging("Commands: ", commandsOf(rule), width))
 	for _, part := range [][2]string{{"What it means", doc.Meaning}, {"How it is detected", doc.Detection}, {"What cures it", doc.Cure}} {

@@ -16,7 +16,38 @@ func MeantBy(typed string) []*Rule {
 	if byID := lists.Filter(all, func(rule *Rule) bool { return rule.ID == name }); len(byID) > 0 {
 		return byID
 	}
-	return lists.Filter(all, func(rule *Rule) bool { return dashed(rule.Verdict) == name })
+	return lists.Filter(all, func(rule *Rule) bool {
+		return dashed(rule.Verdict) == name || slices.Contains(lists.Map(rule.OwnVerdicts, dashed), name)
+	})
+}
+
+// otherVerdicts are those that belong to no one rule.
+var otherVerdicts = map[string]string{
+	"STOPPED": "There was a loop, and it has been still for five of its longest pauses, and for a minute. Nothing is left to fix.",
+	"NO LOOP SEEN": "Nothing repeats in the history that the report states. A slower loop needs flapping --for, and " +
+		"history shows each change.",
+	"NO ACTIVE LOOP SEEN": "All that was found has stopped, or is only a note.",
+	"NO PROBLEM SEEN": "No rule has a warning or an error, in the objects and the history that the report states. " +
+		"A deletion or an unseen spec counts only after five minutes.",
+	"IN SYNC":            "Applying would change no value of any object that was checked.",
+	"NO DIFFERENCE SEEN": "No compared object differs, but the report's gaps say what could not be compared.",
+	"NOT COMPARED":       "The cluster keeps no record of what was applied, so diff needs the manifests.",
+	"NOTHING CHECKED":    "No object was found, or none could be compared. It says nothing about the cluster's health.",
+	"NOTHING NEW":        "All that was found is in the ignore file.",
+	"NO WRITES SEEN":     "The server, or the files, hold no write to these objects. history -w waits for the next.",
+	"NO WRITES MATCH":    "There are writes, but none to that --field or by that --manager.",
+	"NO SHARED FIELDS":   "No field has more than one owner.",
+	"OWNERSHIP UNKNOWN":  "No object has managedFields. Save them with kubectl get --show-managed-fields.",
+}
+
+// MeaningOf explains a verdict that belongs to no one rule, or returns "".
+func MeaningOf(typed string) string {
+	for verdict, meaning := range otherVerdicts {
+		if dashed(verdict) == dashed(typed) {
+			return verdict + ": " + meaning
+		}
+	}
+	return ""
 }
 
 // Nearest returns the rule whose id or verdict is most like what was typed.

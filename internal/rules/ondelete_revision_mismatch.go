@@ -31,12 +31,13 @@ var onDeleteMismatch = &Rule{
 		Cure: "For a false alarm, alert on updatedReplicas < replicas instead. " +
 			"Delete stale pods one at a time, once you know why their operator has not.",
 	},
-	Verdict:  "UNFINISHED UPDATE",
-	Display:  report.Display{Fold: report.FoldNever, Noun: "unfinished update", Order: 9},
-	Commands: []Command{Scan, Diff},
-	Needs:    []Need{Pods, Revisions},
-	Concerns: (*object.Object).IsOnDelete,
-	Object:   checkOnDelete,
+	Verdict:     "UNFINISHED UPDATE",
+	OwnVerdicts: []string{"FALSE ALARM"},
+	Display:     report.Display{Fold: report.FoldNever, Noun: "unfinished update", Order: 9},
+	Commands:    []Command{Scan, Diff},
+	Needs:       []Need{Pods, Revisions},
+	Concerns:    (*object.Object).IsOnDelete,
+	Object:      checkOnDelete,
 }
 
 func checkOnDelete(p *Pass, track *history.Track) {

@@ -28,13 +28,14 @@ var outOfSync = &Rule{
 			"In diff: the app that you name lists an object as out of sync, and no record in the cluster shows why.",
 		Cure: "Cure the quoted error. For a rewritten value, put the stored one into Git, or let the tool compare with a dry run.",
 	},
-	Verdict:  "OUT OF SYNC",
-	Display:  report.Display{Fold: report.FoldNever, Noun: "unsynced app", Order: 10},
-	Commands: []Command{Diff, Flapping, Scan},
-	Needs:    []Need{Apps},
-	Concerns: func(o *object.Object) bool { return tools.IsApp(o.Ref()) },
-	Rank:     63,
-	Object:   checkOutOfSync,
+	Verdict:     "OUT OF SYNC",
+	OwnVerdicts: []string{"SYNC FAILS"},
+	Display:     report.Display{Fold: report.FoldNever, Noun: "unsynced app", Order: 10},
+	Commands:    []Command{Diff, Flapping, Scan},
+	Needs:       []Need{Apps},
+	Concerns:    func(o *object.Object) bool { return tools.IsApp(o.Ref()) },
+	Rank:        63,
+	Object:      checkOutOfSync,
 }
 
 func checkOutOfSync(p *Pass, app *history.Track) {

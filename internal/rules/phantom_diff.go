@@ -22,10 +22,11 @@ var phantomDiff = &Rule{
 			"or if client-side apply cannot express the change.",
 		Cure: "Write the value in the manifest as the server stores it, or compare with a dry run. Nothing on the cluster needs repair.",
 	},
-	Verdict:  "EVERY APPLY WRITES",
-	Display:  report.Display{Layout: report.StoredForm, Noun: "phantom write", Order: 8},
-	Commands: []Command{Diff},
-	Manifest: checkPhantomDiff,
+	Verdict:     "EVERY APPLY WRITES",
+	OwnVerdicts: []string{"NOTHING TO APPLY"},
+	Display:     report.Display{Layout: report.StoredForm, Noun: "phantom write", Order: 8},
+	Commands:    []Command{Diff},
+	Manifest:    checkPhantomDiff,
 }
 
 func checkPhantomDiff(p *Pass, apply *predict.Prediction) {

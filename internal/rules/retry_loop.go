@@ -39,12 +39,13 @@ var retryLoop = &Rule{
 			"A custom resource that has not been Ready for five minutes, with no such Events, is info.", leastRetries),
 		Cure: "Cure the error that the finding quotes. Restarting the controller only resets its back-off.",
 	},
-	Verdict:  "KEEPS FAILING",
-	Display:  report.Display{Unit: "failure"},
-	Commands: []Command{Flapping, Scan},
-	Needs:    []Need{Events},
-	Rank:     65,
-	Object:   checkRetryLoop,
+	Verdict:     "KEEPS FAILING",
+	OwnVerdicts: []string{"NOT READY"},
+	Display:     report.Display{Unit: "failure"},
+	Commands:    []Command{Flapping, Scan},
+	Needs:       []Need{Events},
+	Rank:        65,
+	Object:      checkRetryLoop,
 }
 
 func checkRetryLoop(p *Pass, track *history.Track) {

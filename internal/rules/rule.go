@@ -55,7 +55,9 @@ type Rule struct {
 	Doc Doc
 	// Verdict is the headline's word, and Display tells the views the rest. A finding may change both.
 	Verdict string
-	Display report.Display
+	// OwnVerdicts are those that some of its findings get instead, and that no other rule has.
+	OwnVerdicts []string
+	Display     report.Display
 	// Commands are those that run it.
 	Commands []Command
 	// Needs are the related objects to fetch for it.
