@@ -25,6 +25,7 @@ var shapes = []shape{
 	{"namespaces with the same fight", 1000, "manager-ping-pong", tenants},
 	{"dependents of one fight", 1000, "manager-ping-pong", dependents},
 	{"children of one owner, in fights", 1000, "manager-ping-pong", children},
+	{"objects of one Application, in fights", 500, "manager-ping-pong", deployedFights},
 	{"contested keys", 1000, "manager-ping-pong", contestedKeys},
 	{"contested list items", 1000, "manager-ping-pong", contestedItems},
 	{"reordered list items", 1000, "value-oscillation", reorderedItems},
@@ -133,6 +134,22 @@ func children(out *dump, size int) {
 		out.change(owner)
 		for i := range size {
 			out.change(contestedMode("shop", fmt.Sprint("part-", i), turn).ownedBy(owner))
+		}
+	}
+}
+
+// deployedFights has an ignore rule for every tenth object.
+func deployedFights(out *dump, size int) {
+	out.object(stored{apiVersion: "argoproj.io/v1alpha1", kind: "Application", namespace: "argocd", name: "shop", body: members(
+		`"spec":{"ignoreDifferences":[`+numbered(size/10, `{"kind":"ConfigMap","name":"settings-#","jsonPointers":["/data/mode"]}`)+`]}`,
+		`"status":{"resources":[`+numbered(size, `{"version":"v1","kind":"ConfigMap","namespace":"shop","name":"settings-#"}`)+`]}`,
+	)})
+	for turn := range turns {
+		for i := range size {
+			o := contestedMode("shop", fmt.Sprint("settings-", i), turn)
+			o.entries[0].manager = either(turn, "argocd-controller", "tuner")
+			o.metadata = `"annotations":{"argocd.argoproj.io/tracking-id":"shop:/ConfigMap:shop/` + o.name + `"}`
+			out.change(o)
 		}
 	}
 }
