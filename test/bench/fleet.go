@@ -7,10 +7,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
@@ -33,8 +36,11 @@ func (b *bench) install(ctx context.Context, manifests string) error {
 }
 
 func (b *bench) awaitDefinitions(ctx context.Context) error {
-	_, err := b.lab.Kubectl(ctx, "", "wait", "--for=condition=Established", "crd", "--all", "--timeout=2m")
-	return err
+	// kubectl wait fails on a CRD that has no conditions yet.
+	return retry.OnError(wait.Backoff{Steps: 10, Duration: time.Second}, func(error) bool { return ctx.Err() == nil }, func() error {
+		_, err := b.lab.Kubectl(ctx, "", "wait", "--for=condition=Established", "crd", "--all", "--timeout=2m")
+		return err
+	})
 }
 
 func placeOf(application int) (name, namespace string) {
