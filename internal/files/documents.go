@@ -53,6 +53,8 @@ func (c chunk) toJSON() (string, error) {
 		return "", c.err
 	case c.yaml:
 		return yamlToJSON(c.text)
+	case c.valid:
+		return compacted(c.text), nil
 	}
 	return compactJSON(c.text)
 }

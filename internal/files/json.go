@@ -19,12 +19,16 @@ func compactJSON(text string) (string, error) {
 	if !gjson.Valid(text) {
 		return "", lineError{line: syntaxErrorLine(text), cause: errBadJSON}
 	}
+	return compacted(text), nil
+}
+
+func compacted(text string) string {
 	head := text[:min(len(text), 64)]
 	hasWhiteSpace := strings.Contains(text, "\n") || strings.Contains(head, `": `)
 	if hasWhiteSpace {
-		return string(pretty.Ugly([]byte(text))), nil
+		return string(pretty.Ugly([]byte(text)))
 	}
-	return text, nil
+	return text
 }
 
 // syntaxErrorLine asks encoding/json, since gjson does not say where a text is invalid.

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/value"
 )
 
@@ -14,6 +16,12 @@ var listMembers = []string{"items", "events", "logEvents", "records"}
 func (s *splitter) jsonDocument() {
 	_, indent := s.nextByte(0)
 	s.advance(indent)
+	if n := s.validLine(); n > 0 {
+		whole := s.take(n, false)
+		whole.valid = true
+		s.send(whole)
+		return
+	}
 	line := s.line
 	n, err := s.measure(streamAbove)
 	if err == nil {
@@ -36,6 +44,20 @@ func (s *splitter) jsonDocument() {
 		return
 	}
 	s.resync()
+}
+
+// validLine returns the length of a line in the buffer that is one valid object, within the limits, or 0.
+// Streams and logs have little else, and this spares them a pass.
+func (s *splitter) validLine() int {
+	line, _, ended := bytes.Cut(s.buf[s.pos:min(len(s.buf), s.pos+streamAbove)], []byte("\n"))
+	if !ended || !bytes.HasPrefix(line, []byte("{")) || !bytes.HasSuffix(line, []byte("}")) {
+		return 0
+	}
+	brackets := bytes.Count(line, []byte("{")) + bytes.Count(line, []byte("["))
+	if brackets > maxDepth || !gjson.ValidBytes(line) {
+		return 0
+	}
+	return len(line)
 }
 
 // resync skips what is left of a broken document.

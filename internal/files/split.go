@@ -15,7 +15,9 @@ import (
 type chunk struct {
 	text string
 	yaml bool
-	line int
+	// valid marks JSON that has been validated already.
+	valid bool
+	line  int
 	// inList marks an item of a list, whose type is then in list.
 	inList bool
 	list   listType
