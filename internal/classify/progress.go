@@ -41,12 +41,12 @@ func (c *Classifier) isProgress(track *history.Track, series *history.Series) bo
 	if len(series.Steps) < leastProgress {
 		return false
 	}
-	movements, onlyNumbers := movementsOf(series)
-	if !onlyNumbers || len(movements) == 0 {
+	movements, oneWay := movementsOf(series)
+	if !oneWay || len(movements) == 0 {
 		return false
 	}
 	for _, m := range movements {
-		if (m.rose && m.fell) || !c.isBounded(track, m) {
+		if !c.isBounded(track, m) {
 			return false
 		}
 	}
@@ -54,7 +54,8 @@ func (c *Classifier) isProgress(track *history.Track, series *history.Series) bo
 }
 
 // movementsOf goes inside a list that changes as a whole, such as a route with its weights.
-func movementsOf(series *history.Series) (movements map[string]*movement, onlyNumbers bool) {
+// It gives up at what is no number, or turns round.
+func movementsOf(series *history.Series) (movements map[string]*movement, oneWay bool) {
 	movements = map[string]*movement{}
 	comparer := fields.Comparer{Layout: func(fields.Path) fields.Shape { return fields.Shape{} }, Positions: true, Leaves: true}
 	for _, step := range series.Steps {
@@ -73,6 +74,9 @@ func movementsOf(series *history.Series) (movements map[string]*movement, onlyNu
 			m := cmp.Or(movements[change.Path.String()], &movement{name: change.Path.Last().Name, first: before})
 			m.share = m.share || to[2] != ""
 			m.rose, m.fell = m.rose || after > before, m.fell || after < before
+			if m.rose && m.fell {
+				return nil, false
+			}
 			m.last = after
 			movements[change.Path.String()] = m
 		}
