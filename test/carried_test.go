@@ -25,7 +25,7 @@ func TestDiffHidesASecretInsideAnotherObject(t *testing.T) {
 		return output
 	}
 	kubectl(asJSON(parse(parcels)), "apply", "-f", "-")
-	kubectl("", "wait", "--for=condition=Established", "crd/parcels.carried.example.com")
+	must(t, l.AwaitCRDs(t.Context(), "parcels.carried.example.com"))
 	encode := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
 	manifests := func(password string) string {
 		secret := fmt.Sprintf(`{"apiVersion":"v1","kind":"Secret","data":{"a":%q},"stringData":{"pin":%s}}`,

@@ -316,7 +316,7 @@ func TestInputIsAWhole(t *testing.T) {
 		"missing-object CustomResourceDefinition/kilns."+group, "missing-object Kiln/east")
 
 	s.kubectl(definition(low), "apply", "--server-side", "-f", "-")
-	s.kubectl("", "wait", "--for=condition=Established", "crd/kilns."+group)
+	must(t, s.lab.AwaitCRDs(t.Context(), "kilns."+group))
 	s.kubectl(kiln("v1", s.namespace, "heat: 1"), "apply", "--server-side", "-f", "-")
 	redefined := "drift CustomResourceDefinition/kilns." + group + " .spec.versions by kubectl"
 	const heated = "drift Kiln/east .spec.heat by kubectl"

@@ -154,8 +154,7 @@ var saysFixed = regexp.MustCompile(`immutable|may not change|updates to .* forbi
 func (k *kindTrial) run(sample string, edits []sampleEdit) {
 	k.live = mustApply(k.t, k.lab.Client, parse("%s", sample), deployer)
 	if k.live.GetKind() == "CustomResourceDefinition" {
-		_, err := k.lab.Kubectl(k.t.Context(), "", "wait", "--for=condition=Established", "crd/"+k.live.GetName())
-		must(k.t, err)
+		must(k.t, k.lab.AwaitCRDs(k.t.Context(), k.live.GetName()))
 		k.live = mustApply(k.t, k.lab.Client, parse("%s", sample), deployer)
 	}
 	for _, edit := range edits {

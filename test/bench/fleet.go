@@ -7,13 +7,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
@@ -32,15 +29,7 @@ func (b *bench) install(ctx context.Context, manifests string) error {
 	if _, err := b.lab.Kubectl(ctx, manifests, "apply", "--server-side", "-f", "-"); err != nil {
 		return err
 	}
-	return b.awaitDefinitions(ctx)
-}
-
-func (b *bench) awaitDefinitions(ctx context.Context) error {
-	// kubectl wait fails on a CRD that has no conditions yet.
-	return retry.OnError(wait.Backoff{Steps: 10, Duration: time.Second}, func(error) bool { return ctx.Err() == nil }, func() error {
-		_, err := b.lab.Kubectl(ctx, "", "wait", "--for=condition=Established", "crd", "--all", "--timeout=2m")
-		return err
-	})
+	return b.lab.AwaitCRDs(ctx, "--all")
 }
 
 func placeOf(application int) (name, namespace string) {

@@ -75,7 +75,7 @@ func (b *bench) rewordedCRD(ctx context.Context) error {
 	if _, err := b.lab.Kubectl(ctx, installed, "apply", "--server-side", "--field-manager=gitops", "-f", "-"); err != nil {
 		return err
 	}
-	if err := b.awaitDefinitions(ctx); err != nil {
+	if err := b.lab.AwaitCRDs(ctx, "--all"); err != nil {
 		return err
 	}
 	path := filepath.Join(b.dir, "crd.json")

@@ -14,7 +14,9 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -138,6 +140,17 @@ func Environ(home, kubeconfig string, path ...string) []string {
 // Kubectl runs kubectl as the administrator and returns its output.
 func (l *Lab) Kubectl(ctx context.Context, stdin string, args ...string) (string, error) {
 	return l.run(ctx, "kubectl", stdin, args)
+}
+
+// AwaitCRDs waits until the CRDs of these names, or of --all, are served.
+func (l *Lab) AwaitCRDs(ctx context.Context, names ...string) error {
+	args := append([]string{"wait", "--for=condition=Established", "--timeout=2m", "crd"}, names...)
+	// kubectl wait fails on a CRD that has no conditions yet.
+	lacksConditions := func(err error) bool { return strings.Contains(err.Error(), "accessor error") }
+	return retry.OnError(wait.Backoff{Steps: 30, Duration: time.Second}, lacksConditions, func() error {
+		_, err := l.Kubectl(ctx, "", args...)
+		return err
+	})
 }
 
 // Helm runs helm as the administrator and returns its output.

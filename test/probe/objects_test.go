@@ -23,8 +23,7 @@ func installWidgets() error {
 	if _, err := server.Kubectl(ctx, "---\n"+widgetCRD, "create", "-f", "-"); err != nil {
 		return err
 	}
-	_, err := server.Kubectl(ctx, "", "wait", "--for=condition=Established", "crd/widgets.example.com")
-	return err
+	return server.AwaitCRDs(ctx, "widgets.example.com")
 }
 
 func (w *world) widget() *unstructured.Unstructured {
