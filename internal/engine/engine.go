@@ -80,7 +80,8 @@ func (e *Engine) Add(findings []*rules.Finding) { e.judged = append(e.judged, fi
 func (e *Engine) Report() report.Report {
 	world := e.world()
 	related := world.Graph
-	findings := link(world, rules.Check(world, e.options.Rules))
+	findings, tooEarly := rules.Check(world, e.options.Rules)
+	findings = link(world, findings)
 
 	result := report.Report{SchemaVersion: report.SchemaVersion, Command: e.options.Command, Coverage: e.coverage()}
 	findings = append(findings, e.judged...)
@@ -95,7 +96,7 @@ func (e *Engine) Report() report.Report {
 		result.Coverage.Busiest = lists.Map(lists.Head(busiest(world, *e.options.Journal), busiestInHistory), busyField.describe)
 	case e.judgesLoops() && !result.Has(report.Warning) && result.Summary.Ignored == 0:
 		result.Coverage.Busiest = e.passedOver(world, findings)
-		result.Coverage.Unchecked = append(result.Coverage.Unchecked, waitingApps(world)...)
+		result.Coverage.Unchecked = slices.Concat(result.Coverage.Unchecked, waitingApps(world), tooEarly)
 	}
 	if e.options.Ownership {
 		result.Ownership = ownership(related.Tracks)

@@ -117,7 +117,15 @@ func TestStuckDeletions(t *testing.T) {
 managedFields: [{manager: ringer, fieldsV1: {"f:metadata": {"f:finalizers": {"v:\"example.com/drop\"": {}}}}}]}}`, ringType, deleted)
 	}
 	stories{
-		"four minutes are too few": func(s *story) { held(s); s.wait(4 * time.Minute); s.want() },
+		"four minutes are too few": func(s *story) {
+			held(s)
+			s.show("{apiVersion: v1, kind: Namespace, metadata: {name: shop, %s}}", deleted)
+			s.show("{apiVersion: v1, kind: Pod, metadata: {name: p, namespace: shop, %s}}", deleted)
+			s.wait(4 * time.Minute)
+			s.want()
+			s.says("Ring/r: being deleted, and waiting for the finalizer example.com/drop; that counts as stuck once it has taken 5m",
+				"Namespace/shop: being deleted, and waiting for what is left in it", "!Pod/p")
+		},
 		"a finalizer and its owner": func(s *story) {
 			held(s)
 			s.wait(6 * time.Minute)

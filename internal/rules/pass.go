@@ -33,10 +33,12 @@ type Pass struct {
 	*World
 	rule     *Rule
 	findings []*Finding
+	// tooEarly has the objects that may yet get a finding.
+	tooEarly []report.Gap
 }
 
 // Check runs rules on all objects. It goes object by object, so that each is unpacked once, and lists the findings rule by rule.
-func Check(world *World, rules []*Rule) (findings []*Finding) {
+func Check(world *World, rules []*Rule) (findings []*Finding, tooEarly []report.Gap) {
 	passes := lists.Map(rules, func(rule *Rule) *Pass { return &Pass{World: world, rule: rule} })
 	for _, track := range world.Tracks {
 		for _, pass := range passes {
@@ -50,8 +52,9 @@ func Check(world *World, rules []*Rule) (findings []*Finding) {
 			pass.rule.Objects(pass)
 		}
 		findings = append(findings, pass.findings...)
+		tooEarly = append(tooEarly, pass.tooEarly...)
 	}
-	return findings
+	return findings, tooEarly
 }
 
 // CheckManifest runs rules on one prediction.
@@ -101,6 +104,13 @@ func (p *Pass) start(ref report.ObjectRef, severity report.Severity, path fields
 	}}
 	p.findings = append(p.findings, f)
 	return f
+}
+
+// postpone says why it is too early to judge an object that the user asked about.
+func (p *Pass) postpone(track *history.Track, why string) {
+	if track.Subject {
+		p.tooEarly = append(p.tooEarly, report.Gap{What: track.Ref.String(), Why: why})
+	}
 }
 
 // lookOn is the next step where only a longer look can tell more.

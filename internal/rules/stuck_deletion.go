@@ -44,10 +44,14 @@ var stuckDeletion = &Rule{
 
 func checkStuckDeletion(p *Pass, track *history.Track) {
 	o := track.Live()
-	if o == nil || o.DeletionDue.IsZero() || p.Now.Sub(o.DeletionDue) < stuckAfter {
+	if o == nil || o.DeletionDue.IsZero() {
 		return
 	}
 	finalizers := lists.Map(value.Items(o.Finalizers), value.Text)
+	if p.Now.Sub(o.DeletionDue) < stuckAfter {
+		postponeDeletion(p, track, finalizers)
+		return
+	}
 	f := p.Report(track, report.Warning, plain.Pick(len(finalizers) > 0, fields.Of("metadata", "finalizers"), nil))
 	f.Since = o.DeletionDue
 	f.Display.Brief = plain.Join(": ", "not gone", plain.List(finalizers, 3))
@@ -74,6 +78,17 @@ func checkStuckDeletion(p *Pass, track *history.Track) {
 	f.say("%s was deleted %s ago, and still waits for %s", track.Ref, plain.Duration(p.Now.Sub(o.DeletionDue)), waitsFor)
 	if f.Evidence.Failure == nil {
 		f.showFailure(failureSinceDeletion(track), "The deletion then finishes by itself.")
+	}
+}
+
+// postponeDeletion passes over a pod that only shuts down, as some always do.
+func postponeDeletion(p *Pass, track *history.Track, finalizers []string) {
+	const tooEarly = "being deleted, and waiting for %s; that counts as stuck once it has taken %s"
+	switch {
+	case len(finalizers) > 0:
+		p.postpone(track, fmt.Sprintf(tooEarly, "the finalizer "+plain.List(finalizers, 3), plain.Duration(stuckAfter)))
+	case track.Last().Is("", "Namespace"):
+		p.postpone(track, fmt.Sprintf(tooEarly, "what is left in it", plain.Duration(stuckAfter)))
 	}
 }
 
