@@ -5,9 +5,9 @@ FUZZTIME ?= 10m
 HEALTHYTIME ?= 10m
 HEALTHYSEED ?= $(shell date +%s)
 
-# Every build is static and holds no path of this machine. Tests and linters share its cache.
+# Every build is static, and holds no path of this machine and no debug information. Tests and linters share its cache.
 export CGO_ENABLED := 0
-export GOFLAGS := $(sort $(shell go env GOFLAGS) -trimpath)
+export GOFLAGS := $(sort $(shell go env GOFLAGS) -trimpath -gcflags=all=-dwarf=false)
 LDFLAGS := -s -w -X github.com/kubectl-driftcheck/kubectl-driftcheck/internal/cli.version=$(VERSION)
 
 # What needs controller-runtime is in the module under test/, so that importing pkg/ does not raise an operator's.
@@ -17,6 +17,10 @@ PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 KREW := sigs.k8s.io/krew/cmd
 KREW_VERSION := v0.4.3
 WITH_SERVER := KUBEBUILDER_ASSETS="$$(hack/test-assets $(KUBERNETES_VERSION))"
+# lint runs all of vet. The part that go test adds would check every dependency once more.
+TESTFLAGS := -vet=off -count=1
+# The packages that start goroutines. Elsewhere the race detector has nothing to find.
+RACE_PACKAGES := ./internal/cli ./internal/cluster ./internal/collect ./internal/files ./pkg/analyze
 # The end-to-end tests in which most runs at once: a sweep, a watch that breaks, a diff with dry runs, and an interrupt.
 RACE_TESTS := TestSweepWatchesAllTypesAtOnceAndListsNoBodies|TestDroppedWatchLosesAndRepeatsNothing|TestObjectThatChangesBeforeItsDryRun|TestInterruptEndsAnOpenPipeWithAReport
 
@@ -39,12 +43,12 @@ test:
 	  echo "$$missing" >&2; [ -z "$$DRIFTCHECK_REQUIRE_SERVER" ] || exit 1; \
 	  trap 'echo "$$missing" >&2' EXIT; \
 	fi; \
-	go test -count=1 ./... && go test -C test -count=1 -parallel=6 -timeout=30m ./...
+	go test $(TESTFLAGS) ./... && go test -C test $(TESTFLAGS) -parallel=6 -timeout=30m ./...
 
 race: export CGO_ENABLED := 1
 race:
-	go test -race ./internal/... ./pkg/...
-	$(WITH_SERVER) go test -C test -race -count=1 -parallel=2 . -run '^($(RACE_TESTS))$$'
+	go test $(TESTFLAGS) -race $(RACE_PACKAGES)
+	$(WITH_SERVER) go test -C test $(TESTFLAGS) -race -parallel=2 . -run '^($(RACE_TESTS))$$'
 
 lint:
 	@unformatted=$$(gofmt -l .); [ -z "$$unformatted" ] || { echo "not formatted: $$unformatted" >&2; exit 1; }
