@@ -49,46 +49,49 @@ func checkStuckDeletion(p *Pass, track *history.Track) {
 	}
 	finalizers := lists.Map(value.Items(o.Finalizers), value.Text)
 	if p.Now.Sub(o.DeletionDue) < stuckAfter {
-		postponeDeletion(p, track, finalizers)
+		// Some pod is always shutting down, which is not worth a line.
+		if len(finalizers) > 0 || o.Is("", "Namespace") {
+			const tooEarly = "being deleted, and waiting for %s; that counts as stuck once it has taken %s"
+			p.postpone(track, fmt.Sprintf(tooEarly, awaited(o, finalizers), plain.Duration(stuckAfter)))
+		}
 		return
 	}
 	f := p.Report(track, report.Warning, plain.Pick(len(finalizers) > 0, fields.Of("metadata", "finalizers"), nil))
 	f.Since = o.DeletionDue
 	f.Display.Brief = plain.Join(": ", "not gone", plain.List(finalizers, 3))
-	waitsFor := "the finalizer " + plain.List(finalizers, 3)
 	switch {
-	case o.Is("", "Namespace") && len(finalizers) == 0:
-		waitsFor = "what is left in it"
-		explainNamespace(p, f, o)
-	case o.Is("", "Pod") && len(finalizers) == 0:
-		waitsFor = "its kubelet"
-		f.advise("Its containers may still run. Bring back the kubelet of %s, or delete that Node if the machine is gone.",
-			cmp.Or(o.Get("spec.nodeName").Str, "its node"))
-	case len(finalizers) == 0:
-		waitsFor = "the server"
-		f.advise("No finalizer holds it. Delete it again.")
-	default:
+	case len(finalizers) > 0:
 		if len(o.ManagedFields) == 0 {
 			f.note("The data has no managedFields for it, which would name who is to remove the finalizer.")
 		}
 		for _, finalizer := range finalizers {
 			explainFinalizer(p, f, finalizer)
 		}
+	case o.Is("", "Namespace"):
+		explainNamespace(p, f, o)
+	case o.Is("", "Pod"):
+		f.advise("Its containers may still run. Bring back the kubelet of %s, or delete that Node if the machine is gone.",
+			cmp.Or(o.Get("spec.nodeName").Str, "its node"))
+	default:
+		f.advise("No finalizer holds it. Delete it again.")
 	}
-	f.say("%s was deleted %s ago, and still waits for %s", track.Ref, plain.Duration(p.Now.Sub(o.DeletionDue)), waitsFor)
+	f.say("%s was deleted %s ago, and still waits for %s", track.Ref, plain.Duration(p.Now.Sub(o.DeletionDue)), awaited(o, finalizers))
 	if f.Evidence.Failure == nil {
 		f.showFailure(failureSinceDeletion(track), "The deletion then finishes by itself.")
 	}
 }
 
-// postponeDeletion passes over a pod that only shuts down, as some always do.
-func postponeDeletion(p *Pass, track *history.Track, finalizers []string) {
-	const tooEarly = "being deleted, and waiting for %s; that counts as stuck once it has taken %s"
+// awaited says what keeps a deleted object from going.
+func awaited(o *object.Object, finalizers []string) string {
 	switch {
 	case len(finalizers) > 0:
-		p.postpone(track, fmt.Sprintf(tooEarly, "the finalizer "+plain.List(finalizers, 3), plain.Duration(stuckAfter)))
-	case track.Last().Is("", "Namespace"):
-		p.postpone(track, fmt.Sprintf(tooEarly, "what is left in it", plain.Duration(stuckAfter)))
+		return "the finalizer " + plain.List(finalizers, 3)
+	case o.Is("", "Namespace"):
+		return "what is left in it"
+	case o.Is("", "Pod"):
+		return "its kubelet"
+	default:
+		return "the server"
 	}
 }
 
