@@ -127,7 +127,7 @@ func TestRealControllers(t *testing.T) {
 		kubectl("", append([]string{"scale deployment/web statefulset/db --replicas=" + replicas}, settle...)...)
 	}
 	kubectl("", "wait --for=condition=Complete job/work --timeout=2m")
-	kubectl("", "wait --for=jsonpath={.subsets[0].addresses[0].ip} endpoints/web --timeout=20s")
+	kubectl("", "wait --for=jsonpath={.subsets[0].addresses[0].targetRef.kind}=Pod endpoints/web --timeout=20s")
 	coverage := check(t, l.Kubeconfig, []string{"scan", "-A"}).Coverage
 	if coverage.Changes < 300 || len(coverage.Gaps) > 0 {
 		t.Errorf("too little was seen for the silence to count: %+v", coverage)
