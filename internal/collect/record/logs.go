@@ -27,10 +27,8 @@ func nameIn(seen *object.Observation) types.NamespacedName {
 }
 
 func (l *logLines) hold(seen *object.Observation) {
-	held := *seen
-	held.Log = seen.Log.Clone()
-	l.held = append(l.held, &held)
-	if l.size += held.Size(); l.size <= heldLogBytes {
+	l.held = append(l.held, seen)
+	if l.size += seen.Size(); l.size <= heldLogBytes {
 		return
 	}
 	if l.dropped == nil {

@@ -37,6 +37,12 @@ func New(file *recording.Recorder, redactor *redact.Redactor, relevant func() ma
 
 // Add takes one observation.
 func (r *Recording) Add(seen *object.Observation) {
+	if seen.Log != nil {
+		// The reader of a log uses the same memory for its next line.
+		kept := *seen
+		kept.Log = seen.Log.Clone()
+		seen = &kept
+	}
 	switch {
 	case seen.Log != nil && !r.ShowsLogs:
 		r.logs.hold(seen)

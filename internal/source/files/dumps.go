@@ -48,6 +48,8 @@ type reading struct {
 	clusters audit.Clusters
 	// lastSkipped is the time of the latest audit event that is not delivered, such as a read.
 	lastSkipped time.Time
+	// logged is used again for each line of a controller's log.
+	logged object.Observation
 	// lastLogged is the time of the last line of a controller's log.
 	lastLogged time.Time
 	// yearReference is about the latest time in the data other than logs. It gives the year to klog times, which have none.
@@ -60,7 +62,8 @@ type reading struct {
 	newest time.Time
 }
 
-// Read delivers the observations in files, folders and archives, in the order in which they happened.
+// Read delivers the observations in files, folders and archives, in the order in which they happened. One that has a line of a
+// log holds only during the call, because a log has millions of them.
 func Read(ctx context.Context, paths []string, stdin io.Reader, deliver func(*object.Observation)) []Problem {
 	return Reader{}.Read(ctx, paths, stdin, deliver)
 }
@@ -200,14 +203,13 @@ func (r *reading) takeProblem(file *dumpFile, item outcome) (giveUp bool) {
 }
 
 func (r *reading) takeDocument(file *dumpFile, item outcome) {
-	if item.logged {
-		r.takeLogLine(file, item.seen)
+	if item.log != nil {
+		r.takeLog(file, item.log)
 		return
 	}
 	input := &r.inputs[file.Source.Input]
 	file.unusable = 0
-	file.documents++
-	input.documents++
+	r.countDocument(file)
 	if item.audit {
 		input.auditEvents++
 		r.gkeLogs.Add(item.event.GKELog)
@@ -250,6 +252,11 @@ func (r *reading) takeDocument(file *dumpFile, item outcome) {
 		return
 	}
 	r.deliverDated(seen)
+}
+
+func (r *reading) countDocument(file *dumpFile) {
+	file.documents++
+	r.inputs[file.Source.Input].documents++
 }
 
 // finish reports why a file gave nothing usable, or counts it as skipped.

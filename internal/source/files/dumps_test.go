@@ -245,3 +245,15 @@ func TestFolder(t *testing.T) {
 		t.Errorf("%+v, want a gap at broken.yaml:2", problems[0])
 	}
 }
+
+func TestALineThatOnlyLooksLikeOneObjectLosesNothing(t *testing.T) {
+	cutList := `{"apiVersion":"v1","kind":"List","items":[` + objectJSON(4)
+	text := strings.Join([]string{objectJSON(1), objectJSON(2) + objectJSON(3), cutList, objectJSON(5), ""}, "\n")
+	objects, problems := read(t, strings.NewReader(text))
+	if diff := cmp.Diff(configMaps(5), objects); diff != "" {
+		t.Error(diff)
+	}
+	if diff := cmp.Diff([]string{"3: the JSON is cut off before it ends"}, problems); diff != "" {
+		t.Error(diff)
+	}
+}

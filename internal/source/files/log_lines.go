@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"k8s.io/utils/ptr"
@@ -33,91 +34,98 @@ func isLogLine(line []byte) bool {
 	return known
 }
 
-// observeLog returns the lines that are about an object, and the time of the last line.
-func observeLog(lines documents.LogLines) (outcomes []outcome) {
-	// One allocation for a whole batch is much of the speed.
-	type observed struct {
-		seen object.Observation
-		line object.LogLine
-	}
-	count := strings.Count(lines.Text, "\n") + 1
-	batch := make([]observed, 0, count)
-	outcomes = make([]outcome, 0, count)
-	var last time.Time
+// logPart is what some lines of a log show.
+type logPart struct {
+	documents.LogLines
+	// lines has the panics and the lines that are about an object. One without a time has that of the line before it.
+	lines []logs.Line
+	// last is the time of the last line that has one.
+	last time.Time
+}
+
+// logParts has the parts that have been delivered. Using their memory again is much of the speed.
+var logParts = sync.Pool{New: func() any { return &logPart{} }}
+
+func parseLog(text documents.LogLines) *logPart {
+	part := logParts.Get().(*logPart) //nolint:forcetypeassert // the pool has no other type
+	*part = logPart{LogLines: text, lines: part.lines[:0]}
 	var parser logs.Parser
-	for text := range strings.Lines(lines.Text) {
-		line, known := parser.Parse(text)
+	for written := range strings.Lines(text.Text) {
+		line, known := parser.Parse(written)
 		if !known {
 			continue
 		}
-		last = cmp.Or(line.At, last)
-		if line.IsPanic {
-			line.Crashes = 1
+		if line.At.IsZero() {
+			line.At = part.last
 		}
-		if line.IsPanic || (line.About.Name != "" && (lines.Sure || !line.Guessed)) {
-			line.Pod = cmp.Or(lines.Pod, line.Pod)
-			batch = batch[:len(batch)+1]
-			next := &batch[len(batch)-1]
-			next.line = line.LogLine
-			next.seen.Log, next.seen.At = &next.line, last
-			// A cluster-info dump has the logs of all pods, and not only of controllers. There, a line without a kind is only context.
-			next.seen.Related = lines.Pod != "" && !line.HasKind()
-			outcomes = append(outcomes, outcome{seen: &next.seen, logged: true})
+		part.last = line.At
+		if line.IsPanic || (line.About.Name != "" && (text.Sure || !line.Guessed)) {
+			line.Pod = cmp.Or(text.Pod, line.Pod)
+			part.lines = append(part.lines, line)
 		}
 	}
-	if lines.Sure && lines.Pod == "" {
-		outcomes = append(outcomes, outcome{seen: &object.Observation{At: last}, logged: true})
-	}
-	return outcomes
+	return part
 }
 
-// takeLogLine takes one line of a log. In a log that was only found in a folder or an archive, a line without a kind is just context.
-func (r *reading) takeLogLine(file *dumpFile, seen *object.Observation) {
-	file.unusable = 0
-	if seen.Log != nil && !file.attributePanic(seen) {
-		return
+func (r *reading) takeLog(file *dumpFile, part *logPart) {
+	defer logParts.Put(part)
+	// A cluster-info dump, a folder or an archive has the logs of all pods, and not only of controllers.
+	mayBeAnyPod := part.Pod != "" || !file.isNamedText()
+	for i := range part.lines {
+		line := &part.lines[i]
+		file.unusable = 0
+		if r.sortFailed != nil || !file.attributePanic(line) {
+			continue
+		}
+		isContext := mayBeAnyPod && !line.HasKind()
+		if !isContext || file.isNamedText() {
+			r.countDocument(file)
+		}
+		r.takeLogLine(file, line, isContext)
 	}
-	isFound := !file.Source.Named || file.Source.InArchive
-	switch {
-	case isFound && seen.Log == nil:
-		return
-	case isFound && !seen.Log.HasKind():
-		seen.Related = true
-	default:
-		file.documents++
-		r.inputs[file.Source.Input].documents++
+	if part.Sure && part.Pod == "" {
+		file.unusable = 0
+		if file.isNamedText() {
+			r.countDocument(file)
+			r.lastLogged = part.last
+		}
 	}
-	if seen.Log == nil {
-		r.lastLogged = seen.At
-		return
-	}
-	if seen.Log.Pod == "" {
+}
+
+// isNamedText is false for a file that was only found in a folder or an archive.
+func (f *dumpFile) isNamedText() bool { return f.Source.Named && !f.Source.InArchive }
+
+func (r *reading) takeLogLine(file *dumpFile, line *logs.Line, isContext bool) {
+	if line.Pod == "" {
 		if file.pod == nil {
 			file.pod = ptr.To(podInPath(file.Source.Name))
 		}
-		seen.Log.Pod = *file.pod
+		line.Pod = *file.pod
 	}
 	if r.sorts || file.Source.InArchive {
-		seen.Origin.File = len(r.names) - 1
-		r.sortFailed = r.order.Add(seen)
+		origin := object.Origin{File: len(r.names) - 1}
+		r.sortFailed = r.order.Add(&object.Observation{Log: ptr.To(line.LogLine), At: line.At, Related: isContext, Origin: origin})
 		return
 	}
-	r.deliverDated(seen)
+	r.logged = object.Observation{Log: &line.LogLine, At: line.At, Related: isContext}
+	r.deliverDated(&r.logged)
 }
 
 // attributePanic gives a panic the object of the line before it, because Go's report of a crash names none. It returns false for a
 // panic that is about no object. For any other line, it remembers the object and returns true.
-func (f *dumpFile) attributePanic(seen *object.Observation) bool {
-	line := logs.Line{LogLine: *seen.Log, At: cmp.Or(seen.At, f.lastAbout.At)}
-	if line.Crashes == 0 {
-		if !line.Guessed {
-			f.lastAbout = line
-		}
-		return true
+func (f *dumpFile) attributePanic(line *logs.Line) bool {
+	if line.IsPanic {
+		line.At = cmp.Or(line.At, f.lastAbout.At)
+		line.Crashes = 1
+		line.Follow(f.lastAbout)
+		return line.About.Name != ""
 	}
-	line.Follow(f.lastAbout)
-	*seen.Log, seen.At = line.LogLine, line.At
-	return line.About.Name != ""
+	if !line.Guessed {
+		at := cmp.Or(line.At, f.lastAbout.At)
+		f.lastAbout = *line
+		f.lastAbout.At = at
+	}
+	return true
 }
 
 // logPaths are where must-gather, a support bundle and a node keep the log of a pod.

@@ -44,8 +44,10 @@ type manifestOrProblem struct {
 }
 
 var manifests = documents.Decoder[manifestOrProblem]{
-	Strict:   true,
-	Document: func(doc documents.Document) []manifestOrProblem { return []manifestOrProblem{manifestOf(doc)} },
+	Strict: true,
+	Document: func(items []manifestOrProblem, doc documents.Document) []manifestOrProblem {
+		return append(items, manifestOf(doc))
+	},
 	Problem: func(_ string, line int, err error) manifestOrProblem {
 		return manifestOrProblem{problem: &Problem{Line: line, Cause: err}, foreign: errors.Is(err, documents.ErrProse)}
 	},

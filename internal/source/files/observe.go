@@ -21,8 +21,10 @@ type outcome struct {
 	problem *Problem
 	// foreign marks a problem with text that was probably never meant as data.
 	foreign bool
-	// These say whether it came from an audit log, a recording or a controller's log. None is set for a dump or a watch stream.
-	audit, recorded, logged bool
+	// These say whether it came from an audit log or a recording. Neither is set for a dump or a watch stream.
+	audit, recorded bool
+	// log is set in place of seen for lines of a controller's log.
+	log *logPart
 	// These are set for an audit event.
 	line  int
 	event audit.Event
@@ -31,9 +33,11 @@ type outcome struct {
 func dumps(detail Detail) documents.Decoder[outcome] {
 	return documents.Decoder[outcome]{
 		Envelope: audit.NoEnvelope(),
-		Document: func(doc documents.Document) []outcome { return observe(doc, detail) },
+		Document: func(outcomes []outcome, doc documents.Document) []outcome { return observe(outcomes, doc, detail) },
 		IsLog:    isLogLine,
-		Log:      observeLog,
+		Log: func(outcomes []outcome, lines documents.LogLines) []outcome {
+			return append(outcomes, outcome{log: parseLog(lines)})
+		},
 		Problem: func(text string, line int, err error) outcome {
 			return outcome{problem: &Problem{Line: line, Cause: err}, foreign: !meantAsData(text, err)}
 		},
@@ -54,20 +58,20 @@ func meantAsData(text string, err error) bool {
 	return fileIsBroken || objectWords.MatchString(text)
 }
 
-// observe reads a line of a recording, an audit event, a watch event or an object.
-func observe(doc documents.Document, detail Detail) []outcome {
+// observe appends what a line of a recording, an audit event, a watch event or an object shows.
+func observe(outcomes []outcome, doc documents.Document, detail Detail) []outcome {
 	failed := func(err error, foreign bool) []outcome {
-		return []outcome{{problem: &Problem{Line: doc.FirstLine(), Cause: err}, foreign: foreign}}
+		return append(outcomes, outcome{problem: &Problem{Line: doc.FirstLine(), Cause: err}, foreign: foreign})
 	}
 	if doc.Has(recording.Mark) {
 		seen, err := recording.Replay(doc.JSON)
 		if err != nil {
 			return failed(err, false)
 		}
-		return []outcome{{seen: seen, recorded: true}}
+		return append(outcomes, outcome{seen: seen, recorded: true})
 	}
-	if events := observeEvents(doc, detail); events != nil {
-		return events
+	if withEvents := observeEvents(outcomes, doc, detail); len(withEvents) > len(outcomes) {
+		return withEvents
 	}
 	text := doc.JSON
 	isWatchEvent := doc.Has("type") && doc.Has("object") && !doc.Has("kind")
@@ -77,7 +81,7 @@ func observe(doc documents.Document, detail Detail) []outcome {
 		seen.Snapshot = false
 		switch watch.EventType(doc.Text("type")) {
 		case watch.Bookmark:
-			return nil
+			return outcomes
 		case watch.Error:
 			return failed(errors.New("the server ended the watch with an error; changes after it may be missing"), false)
 		case watch.Deleted:
@@ -107,15 +111,14 @@ func observe(doc documents.Document, detail Detail) []outcome {
 		return failed(errors.New("not a stored object: it has no name"), true)
 	}
 	seen.Object = parsed
-	return []outcome{{seen: seen}}
+	return append(outcomes, outcome{seen: seen})
 }
 
-// observeEvents returns the audit events that a document is or holds.
-func observeEvents(doc documents.Document, detail Detail) (outcomes []outcome) {
-	events, cut := audit.EventsIn(doc, detail)
-	for _, event := range events {
+// observeEvents appends the audit events that a document is or holds.
+func observeEvents(outcomes []outcome, doc documents.Document, detail Detail) []outcome {
+	cut := audit.EachEvent(doc, detail, func(event audit.Event) {
 		outcomes = append(outcomes, outcome{seen: event.Seen, event: event, audit: true, line: doc.FirstLine()})
-	}
+	})
 	for range cut {
 		outcomes = append(outcomes, outcome{problem: &Problem{Line: doc.FirstLine(), Cause: audit.ErrCutEvent}})
 	}

@@ -37,16 +37,16 @@ type Event struct {
 	hasOnlyStarted bool
 }
 
-// EventsIn returns the audit events in a document, which may itself be one. cut counts the events that are cut off and cannot be read.
-func EventsIn(doc documents.Document, detail Detail) (events []Event, cut int) {
-	search := eventSearch{detail: detail}
+// EachEvent visits the audit events in a document, which may itself be one. cut counts the events that are cut off and cannot be read.
+func EachEvent(doc documents.Document, detail Detail, visit func(Event)) (cut int) {
+	search := eventSearch{detail: detail, visit: visit}
 	search.list, _ = doc.Envelope.(*envelope) // nil outside a list
 	if len(doc.Members) > 0 {
 		search.among(doc.Members, 0)
 	} else {
 		search.in(doc.JSON, 0)
 	}
-	return search.events, search.cut
+	return search.cut
 }
 
 func (r *request) event(detail Detail) Event {

@@ -15,9 +15,9 @@ var ErrCutEvent = errors.New("an audit event that is cut off, as a log store cut
 // spread them over columns, each under names of its own.
 type eventSearch struct {
 	detail Detail
-	events []Event
-	// cut counts the events that are there only in part.
-	cut int
+	visit  func(Event)
+	// found counts the whole events, and cut those that are there only in part.
+	found, cut int
 	// around has the members of each record around the place of the search, the outermost first.
 	around [][]value.Member
 	// list is what the list around the document says, or nil.
@@ -33,7 +33,8 @@ func (s *eventSearch) add(r request) {
 	for _, members := range s.around {
 		r.record = r.record.with(members)
 	}
-	s.events = append(s.events, r.event(s.detail))
+	s.found++
+	s.visit(r.event(s.detail))
 }
 
 // among searches the members of a map, which is an audit event, a Kubernetes object or a record of a log store.
@@ -58,17 +59,17 @@ func (s *eventSearch) among(members []value.Member, depth int) {
 
 // inRecord prefers a whole event to the columns that a store has made of it, which lack the bodies or mangle them.
 func (s *eventSearch) inRecord(members []value.Member, depth int) {
-	before := len(s.events)
+	before := s.found
 	for _, row := range rowsOf(members) {
 		s.among(row, depth+1)
 	}
-	if len(s.events) > before {
+	if s.found > before {
 		return
 	}
 	for _, member := range members {
 		s.in(member.JSON, depth+1)
 	}
-	if len(s.events) == before {
+	if s.found == before {
 		s.inColumns(members)
 	}
 }

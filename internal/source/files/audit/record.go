@@ -28,7 +28,7 @@ var (
 	eksCluster = regexp.MustCompile(`^(?:(\d+):)?/aws/eks/([^/]+)/cluster$`)
 )
 
-// NoEnvelope returns the envelope that says nothing yet. The Decoder of the documents for EventsIn must start from it.
+// NoEnvelope returns the envelope that says nothing yet. The Decoder of the documents for EachEvent must start from it.
 func NoEnvelope() documents.Envelope { return &envelope{} }
 
 // Around implements documents.Envelope.

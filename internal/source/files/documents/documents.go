@@ -15,7 +15,8 @@ import (
 
 // Document is one value in a file. A list is not a Document, but each of its items is.
 type Document struct {
-	JSON    string
+	JSON string
+	// Members must not be kept. The slice is used again for the next document.
 	Members []value.Member
 	Position
 	InList bool
@@ -29,42 +30,60 @@ type Decoder[T any] struct {
 	Strict bool
 	// Envelope is the starting value, to which each list adds what it says of its items. If it is nil, documents get no Envelope.
 	Envelope Envelope
-	// Document gets each document.
-	Document func(Document) []T
-	// Log gets the lines for which IsLog holds, and those that follow them. Both may be nil.
+	// Document appends the items of one document.
+	Document func([]T, Document) []T
+	// Log appends the items of the lines for which IsLog holds, and of those that follow them. Both may be nil.
 	IsLog func(line []byte) bool
-	Log   func(LogLines) []T
+	Log   func([]T, LogLines) []T
 	// Problem gets each text that is not a document, or the beginning of that text.
 	Problem func(text string, line int, err error) T
 }
 
-func (d Decoder[T]) decode(chunks []chunk) (items []T) {
-	items = make([]T, 0, len(chunks))
+// decode appends the items of the chunks.
+func (d Decoder[T]) decode(items []T, chunks []chunk) []T {
+	var lines lineReader
 	for _, c := range chunks {
-		if c.log != nil {
+		switch {
+		case c.log != nil:
 			c.log.Text = c.text
-			items = append(items, d.Log(*c.log)...)
-			continue
-		}
-		text, err := c.toJSON()
-		if err != nil {
+			items = d.Log(items, *c.log)
+		case c.isLine:
+			if members, valid := lines.read(c.text); !valid {
+				items = d.decode(items, d.splitAgain(c))
+			} else if isIndented(c.text) {
+				items = d.decodeJSON(items, c, compacted(c.text))
+			} else {
+				items = d.decodeMembers(items, c, Document{JSON: c.text, Members: members})
+			}
+		default:
+			text, err := c.toJSON()
+			if err == nil {
+				items = d.decodeJSON(items, c, text)
+				continue
+			}
 			items = append(items, d.Problem(c.text, c.lineOf(err), err))
 			if limits.Exceeded(err) {
-				break
-			}
-			continue
-		}
-		whole := Document{JSON: text, Members: value.Members(text), InList: c.inList}
-		whole.origin = &origin{text: c.text, line: c.line}
-		if !d.Strict && holdsRecords(whole.Members) {
-			if err := whyUnfinished(whole.Members); err != nil {
-				items = append(items, d.Problem(c.text, c.line, err))
+				return items
 			}
 		}
-		d.expand(whole, c.list, func(doc Document) {
-			items = append(items, d.Document(doc)...)
-		})
 	}
+	return items
+}
+
+func (d Decoder[T]) decodeJSON(items []T, c chunk, text string) []T {
+	return d.decodeMembers(items, c, Document{JSON: text, Members: value.Members(text)})
+}
+
+// decodeMembers appends the items of a chunk whose JSON and members are in whole.
+func (d Decoder[T]) decodeMembers(items []T, c chunk, whole Document) []T {
+	whole.InList = c.inList
+	whole.origin = &origin{text: c.text, line: c.line}
+	if !d.Strict && holdsRecords(whole.Members) {
+		if err := whyUnfinished(whole.Members); err != nil {
+			items = append(items, d.Problem(c.text, c.line, err))
+		}
+	}
+	d.expand(whole, c.list, func(doc Document) { items = d.Document(items, doc) })
 	return items
 }
 
@@ -74,8 +93,6 @@ func (c chunk) toJSON() (string, error) {
 		return "", c.err
 	case c.yaml:
 		return YAMLToJSON(c.text)
-	case c.valid:
-		return compacted(c.text), nil
 	}
 	return CompactJSON(c.text)
 }

@@ -26,12 +26,16 @@ func CompactJSON(text string) (string, error) {
 }
 
 func compacted(text string) string {
-	head := text[:min(len(text), 64)]
-	hasWhiteSpace := strings.Contains(text, "\n") || strings.Contains(head, `": `)
-	if hasWhiteSpace {
+	if isIndented(text) {
 		return string(pretty.Ugly([]byte(text)))
 	}
 	return text
+}
+
+// isIndented reports whether JSON has line breaks, or a space after its first names.
+func isIndented(text string) bool {
+	head := text[:min(len(text), 64)]
+	return strings.Contains(text, "\n") || strings.Contains(head, `": `)
 }
 
 // syntaxErrorLine asks encoding/json, since gjson does not say where a text is invalid.
@@ -46,7 +50,7 @@ func syntaxErrorLine(text string) int {
 }
 
 // NestsWithinLimit reports whether JSON nests at most limits.MaxDepth levels deep. It is for JSON that the splitter has not
-// checked, because it was YAML or lay inside a string.
+// measured.
 func NestsWithinLimit(text string) bool {
 	if strings.Count(text, "{")+strings.Count(text, "[") <= limits.MaxDepth {
 		return true

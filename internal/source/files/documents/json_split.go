@@ -5,8 +5,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/value"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/source/files/limits"
 )
@@ -17,9 +15,9 @@ var listMembers = []string{"items", "events", "logEvents", "records"}
 func (s *splitter) jsonDocument() {
 	_, indent := s.nextByte(0)
 	s.advance(indent)
-	if n := s.validLine(); n > 0 {
+	if n := s.objectLine(); n > 0 {
 		whole := s.take(n, false)
-		whole.valid = true
+		whole.isLine = true
 		s.send(whole)
 		return
 	}
@@ -45,20 +43,6 @@ func (s *splitter) jsonDocument() {
 		return
 	}
 	s.resync()
-}
-
-// validLine returns the length of a line in the buffer that is one valid object, within the limits, or 0.
-// Streams and logs consist of such lines, which then need no second pass.
-func (s *splitter) validLine() int {
-	line, _, ended := bytes.Cut(s.buf[s.pos:min(len(s.buf), s.pos+limits.StreamAbove)], []byte("\n"))
-	if !ended || !bytes.HasPrefix(line, []byte("{")) || !bytes.HasSuffix(line, []byte("}")) {
-		return 0
-	}
-	brackets := bytes.Count(line, []byte("{")) + bytes.Count(line, []byte("["))
-	if brackets > limits.MaxDepth || !gjson.ValidBytes(line) {
-		return 0
-	}
-	return len(line)
 }
 
 // resync skips what is left of a broken document.

@@ -15,13 +15,14 @@ type origin struct {
 	text  string
 	line  int
 	once  sync.Once
-	nodes yaml.Node
+	nodes *yaml.Node
 }
 
 func (o *origin) root() *yaml.Node {
 	o.once.Do(func() {
+		o.nodes = &yaml.Node{}
 		if !HasTooManyValues(o.text) {
-			_ = yaml.Unmarshal([]byte(o.text), &o.nodes) // without nodes, the first line must do
+			_ = yaml.Unmarshal([]byte(o.text), o.nodes) // without nodes, the first line must do
 		}
 	})
 	if len(o.nodes.Content) == 0 {

@@ -16,9 +16,9 @@ import (
 type chunk struct {
 	text string
 	yaml bool
-	// valid marks JSON that has been validated already.
-	valid bool
-	line  int
+	// isLine marks a whole line that looks like one JSON object.
+	isLine bool
+	line   int
 	// inList marks an item of a list, whose type is then in list.
 	inList bool
 	list   listType
@@ -102,12 +102,20 @@ var (
 	ErrProse = errors.New("neither YAML nor JSON")
 )
 
-// run reads the input to its end. For each piece of text, the first bytes decide whether it is a log, JSON, YAML or something else.
-func (s *splitter) run() {
-	s.line = 1
+func (d Decoder[T]) splitter(text io.Reader, emit func(chunk) bool) *splitter {
+	return &splitter{reader: text, line: 1, strict: d.Strict, isLog: d.IsLog, outermost: d.Envelope, emit: emit, idle: func() {}}
+}
+
+// readFile reads the input to its end.
+func (s *splitter) readFile() {
 	if !s.strict {
 		s.readIfCSV()
 	}
+	s.readDocuments()
+}
+
+// readDocuments reads the rest of the input. The first bytes of each piece decide whether it is a log, JSON, YAML or something else.
+func (s *splitter) readDocuments() {
 	for !s.stopped && s.skipBlankLines() {
 		s.skipPrefix("\ufeff") // files that were joined each bring their byte-order mark
 		s.skipPrefix("^C")

@@ -78,7 +78,7 @@ func (d Decoder[T]) produce(ctx context.Context, file textFile, batches chan<- c
 		result := make(chan []T, 1)
 		select {
 		case batches <- result:
-			go func() { result <- d.decode(chunks) }()
+			go func() { result <- d.decode(make([]T, 0, len(chunks)), chunks) }()
 		case <-ctx.Done():
 		}
 	}
@@ -95,12 +95,12 @@ func (d Decoder[T]) produce(ctx context.Context, file textFile, batches chan<- c
 		emit(chunk{err: file.err})
 		return
 	}
-	s := splitter{reader: file.text, strict: d.Strict, isLog: d.IsLog, outermost: d.Envelope, emit: emit, idle: func() {}}
+	s := d.splitter(file.text, emit)
 	// Only a pipe can leave finished documents waiting for input that never comes.
 	if file.source.IsPipe {
 		s.idle, s.isPipe = flush, true
 	}
-	s.run()
+	s.readFile()
 }
 
 // HasMoreInBatch reports whether the next item can be taken without waiting for input.
