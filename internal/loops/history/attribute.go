@@ -145,13 +145,14 @@ func (w *write) byOwnership(change fields.Change) Step {
 		return Step{}
 	}
 	owners, whole := fields.Owners(w.after.ManagedFields, change.Path)
-	previous, wholeBefore := fields.Owners(w.before.ManagedFields, change.Path)
 	ownsItems := func(e object.Entry) bool { return fields.SetOf(e).At(change.Path).Set != nil }
 	keyedReorder := change.Reordered && slices.ContainsFunc(owners, ownsItems)
+	if change.To != "" && !keyedReorder && len(owners) > 0 {
+		return w.amongOwners(owners, change.Path)
+	}
+	previous, wholeBefore := fields.Owners(w.before.ManagedFields, change.Path)
 	// A removal inside an atomic value is a change of that value.
-	insideAtomic := whole && wholeBefore
-	setsValue := insideAtomic || (change.To != "" && !keyedReorder)
-	if setsValue && len(owners) > 0 {
+	if whole && wholeBefore {
 		return w.amongOwners(owners, change.Path)
 	}
 	var step Step
