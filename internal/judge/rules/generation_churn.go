@@ -46,7 +46,9 @@ var generationChurn = &Rule{
 }
 
 func checkGenerationChurn(p *Pass, track *history.Track) {
-	if !track.WasRead() {
+	// Asking this first saves unpacking the many objects whose generation was low at first, and has not risen.
+	mayBeHigh := track.FirstGeneration >= hotGeneration || track.HasSeveralVersions()
+	if !track.WasRead() || !mayBeHigh {
 		return
 	}
 	f := generationInHistory(p, track)

@@ -59,9 +59,7 @@ const (
 
 func checkObjectChurn(p *Pass) {
 	reported := map[*history.Track]bool{}
-	groups := shape.ChildGroups(p.Graph, minEnded)
-	slices.SortStableFunc(groups, func(a, b shape.ChildGroup) int { return len(b.Children) - len(a.Children) })
-	for _, group := range groups {
+	for group := range shape.ChildGroups(p.Graph, minEnded) {
 		owner := group.Children[0].Track
 		if group.Owner.Name != "" {
 			owner = p.Named(group.Owner)

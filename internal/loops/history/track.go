@@ -163,6 +163,9 @@ func (t *Track) Last() *object.Object { return t.newest.Get() }
 // WasRead reports whether Last returns a version.
 func (t *Track) WasRead() bool { return !t.newest.IsEmpty() }
 
+// HasSeveralVersions reports whether a version has followed the first one that was read.
+func (t *Track) HasSeveralVersions() bool { return t.now.Seq > 1 }
+
 // Exists reports whether Live returns one.
 func (t *Track) Exists() bool { return t.WasRead() && !t.Deleted }
 

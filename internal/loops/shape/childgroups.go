@@ -2,6 +2,7 @@ package shape
 
 import (
 	"cmp"
+	"iter"
 	"regexp"
 	"slices"
 	"strings"
@@ -99,12 +100,30 @@ func (k groupKey) detached() groupKey {
 	return k
 }
 
-// ChildGroups sorts the objects that have generated or numbered names by their owner. It leaves out groups of fewer than least.
-func ChildGroups(g *family.Graph, least int) (groups []ChildGroup) {
-	tracks := g.Tracks
-	var keys []groupKey
-	members := map[groupKey][]Child{}
-	for _, track := range tracks {
+// ChildGroups sorts the objects that have generated or numbered names by their owner, and yields the largest group first. It leaves
+// out groups of fewer than least. Only one group's children are in memory at a time, as a cluster can have very many pods.
+func ChildGroups(g *family.Graph, least int) iter.Seq[ChildGroup] {
+	groups := slices.DeleteFunc(groupTracks(g), func(group *trackGroup) bool { return len(group.tracks) < least })
+	slices.SortStableFunc(groups, func(a, b *trackGroup) int { return len(b.tracks) - len(a.tracks) })
+	return func(yield func(ChildGroup) bool) {
+		for _, group := range groups {
+			children := lists.Map(group.tracks, childOf)
+			slices.SortStableFunc(children, func(a, b Child) int { return a.At.Compare(b.At) })
+			if !yield(ChildGroup{Owner: group.owner, Stem: group.stem, Children: children, sample: group.tracks[0]}) {
+				return
+			}
+		}
+	}
+}
+
+type trackGroup struct {
+	groupKey
+	tracks []*history.Track
+}
+
+func groupTracks(g *family.Graph) (groups []*trackGroup) {
+	byKey := map[groupKey]*trackGroup{}
+	for _, track := range g.Tracks {
 		if !track.WasRead() || track.Last().Created.IsZero() {
 			continue
 		}
@@ -112,24 +131,19 @@ func ChildGroups(g *family.Graph, least int) (groups []ChildGroup) {
 		if !generated {
 			continue
 		}
-		key = key.detached()
-		if members[key] == nil {
-			keys = append(keys, key)
+		group := byKey[key]
+		if group == nil {
+			group = &trackGroup{groupKey: key.detached()}
+			byKey[group.groupKey] = group
+			groups = append(groups, group)
 		}
-		members[key] = append(members[key], childOf(track))
+		group.tracks = append(group.tracks, track)
 	}
-	remembered := evictedInEvents(tracks)
-	for _, key := range keys {
-		children := members[key]
-		sample := children[0].Track
-		if key.kind == "Pod" && key.node == "" {
-			children = append(children, lists.Map(remembered[[2]string{key.namespace, key.stem}], childOf)...)
+	remembered := evictedInEvents(g.Tracks)
+	for _, group := range groups {
+		if group.kind == "Pod" && group.node == "" {
+			group.tracks = append(group.tracks, remembered[[2]string{group.namespace, group.stem}]...)
 		}
-		if len(children) < least {
-			continue
-		}
-		slices.SortStableFunc(children, func(a, b Child) int { return a.At.Compare(b.At) })
-		groups = append(groups, ChildGroup{Owner: key.owner, Stem: key.stem, Children: children, sample: sample})
 	}
 	return groups
 }
