@@ -29,7 +29,12 @@ func (b *bench) install(ctx context.Context, manifests string) error {
 	if _, err := b.lab.Kubectl(ctx, manifests, "apply", "--server-side", "-f", "-"); err != nil {
 		return err
 	}
-	return b.lab.AwaitCRDs(ctx, "--all")
+	if err := b.lab.AwaitCRDs(ctx, "--all"); err != nil {
+		return err
+	}
+	// This renews kubectl's cache of types. With a stale one, kubectl diff fails on the first object of a new type.
+	_, err := b.lab.Kubectl(ctx, "", "api-resources")
+	return err
 }
 
 func placeOf(application int) (name, namespace string) {
