@@ -123,7 +123,7 @@ func withOwners(store *history.Store, track *history.Track) (lineage []*history.
 		if !track.WasRead() {
 			break
 		}
-		owner, owned := track.Last().Owner()
+		owner, owned := track.Owner()
 		if !owned {
 			break
 		}

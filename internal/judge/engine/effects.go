@@ -41,7 +41,7 @@ func (l *linker) noteOwnerIsReconciled(f *rules.Finding) {
 	if !f.Track.WasRead() || !f.Changes() || f.Object.Kind == "Pod" || f.Field.Under("metadata", "ownerReferences") {
 		return
 	}
-	owner, owned := f.Track.Last().Owner()
+	owner, owned := f.Track.Owner()
 	if !owned {
 		return
 	}

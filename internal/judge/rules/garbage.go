@@ -37,7 +37,7 @@ func (p *Pass) ownerFlaw(track *history.Track) (flaw, cure string) {
 	if !track.WasRead() {
 		return "", ""
 	}
-	ref, owned := track.Last().Owner()
+	ref, owned := track.Owner()
 	if !owned {
 		return "", ""
 	}

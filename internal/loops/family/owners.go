@@ -15,10 +15,7 @@ import (
 
 // Owner returns the track of an object's owner, or nil. An operator may name the owner in a label alone.
 func (g *Graph) Owner(track *history.Track) *history.Track {
-	if !track.WasRead() {
-		return nil
-	}
-	if ref, owned := track.Last().Owner(); owned {
+	if ref, owned := track.Owner(); owned {
 		return g.store.Find(ref)
 	}
 	return g.labelled[track]
@@ -47,7 +44,7 @@ func (g *Graph) Head(track *history.Track) *history.Track {
 	if !head.WasRead() {
 		return head
 	}
-	if ref, owned := head.Last().Owner(); owned && ref.Kind != "Node" {
+	if ref, owned := head.Owner(); owned && ref.Kind != "Node" {
 		return g.Named(ref)
 	}
 	return head
@@ -81,7 +78,7 @@ func (g *Graph) findLabelledChildren() {
 		return
 	}
 	for _, track := range g.Tracks {
-		if !track.WasRead() || !value.IsEmpty(track.Last().OwnerReferences) {
+		if _, owned := track.Owner(); owned || !track.WasRead() {
 			continue
 		}
 		for _, label := range value.Members(track.Last().Labels) {

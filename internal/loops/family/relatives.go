@@ -82,7 +82,7 @@ func (g *Graph) lacksOwner(track *history.Track) bool {
 	if !track.WasRead() {
 		return true
 	}
-	_, owned := track.Last().Owner()
+	_, owned := track.Owner()
 	owner := g.Owner(track)
 	return owned && (owner == nil || !owner.WasRead())
 }

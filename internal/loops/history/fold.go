@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unique"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -72,11 +73,19 @@ func (s *Store) fold(track *Track, seen *object.Observation) {
 		changes, steps := track.record(w)
 		s.emitChange(track, w, changes, steps)
 	}
-	s.cache.Put(&track.newest, after)
+	s.setLast(track, after)
 	track.Deleted = seen.Deleted || orEmpty(track.audit).removed.covers(after)
 	track.MetadataOnly = metadataOnly
 	track.OnlyAudited = seen.Audited
 	track.hasOnlySnapshot = before == nil && seen.Snapshot && !seen.Audited && !seen.Deleted
+}
+
+func (s *Store) setLast(track *Track, version *object.Object) {
+	s.cache.Put(&track.newest, version)
+	track.owner = unique.Handle[report.ObjectRef]{}
+	if owner, owned := version.Owner(); owned {
+		track.owner = unique.Make(owner)
+	}
 }
 
 // withMetadataOf returns an earlier version with the metadata of a later one.
@@ -103,7 +112,7 @@ func (s *Store) foldStale(track *Track, seen *object.Observation, version *objec
 	case !repeated && streamed:
 		s.Late++
 	case repeated && track.MetadataOnly:
-		s.cache.Put(&track.newest, version)
+		s.setLast(track, version)
 		track.MetadataOnly = seen.MetadataOnly
 	}
 }
@@ -171,7 +180,7 @@ func (t *Track) groupKind() schema.GroupKind {
 // tick advances t.now to the next version. Its time never goes backwards.
 func (t *Track) tick(at time.Time, timed bool) {
 	if timed && t.EndsUndated() {
-		t.undatedUntil = at
+		ensure(&t.rare).undatedUntil = at
 	}
 	t.now = Moment{Seq: t.now.Seq + 1, At: object.Later(t.now.At, at), Timed: timed}
 	if timed {

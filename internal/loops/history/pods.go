@@ -31,24 +31,25 @@ func (t *Track) notePod(pod PodAtWork, at time.Time) {
 	if pod.Pod == "" {
 		return
 	}
-	for i := range t.pods {
-		if t.pods[i].PodAtWork == pod {
-			t.pods[i].last = object.Later(t.pods[i].last, at)
+	rare := ensure(&t.rare)
+	for i := range rare.pods {
+		if rare.pods[i].PodAtWork == pod {
+			rare.pods[i].last = object.Later(rare.pods[i].last, at)
 			return
 		}
 	}
-	if len(t.pods) >= maxPods {
-		slices.SortStableFunc(t.pods, func(a, b podSpan) int { return b.last.Compare(a.last) })
-		t.pods = t.pods[:maxPods/2]
+	if len(rare.pods) >= maxPods {
+		slices.SortStableFunc(rare.pods, func(a, b podSpan) int { return b.last.Compare(a.last) })
+		rare.pods = rare.pods[:maxPods/2]
 	}
 	pod.Pod, pod.Manager, pod.User = strings.Clone(pod.Pod), shared(pod.Manager), shared(pod.User)
-	t.pods = append(t.pods, podSpan{pod, at, at})
+	rare.pods = append(rare.pods, podSpan{pod, at, at})
 }
 
 // PodsAtWork returns the matching pod that worked on the object last, and the pods that work at the same time. It leaves out a
 // pod that the latest one has replaced.
 func (t *Track) PodsAtWork(matches func(PodAtWork) bool) (pods []PodAtWork) {
-	spans := lists.Filter(t.pods, func(span podSpan) bool { return matches(span.PodAtWork) })
+	spans := lists.Filter(orEmpty(t.rare).pods, func(span podSpan) bool { return matches(span.PodAtWork) })
 	if len(spans) == 0 {
 		return nil
 	}

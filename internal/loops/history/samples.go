@@ -9,11 +9,12 @@ import (
 
 // addSample replaces the earlier sample of the same writes. If there are too many samples, it keeps those that were caught most often.
 func (t *Track) addSample(sample *object.RequestSample) {
-	t.samples = slices.DeleteFunc(t.samples, func(earlier *object.RequestSample) bool {
+	rare := ensure(&t.rare)
+	rare.samples = slices.DeleteFunc(rare.samples, func(earlier *object.RequestSample) bool {
 		return earlier.User == sample.User && earlier.Verb == sample.Verb && earlier.Subresource == sample.Subresource
 	})
-	t.samples = append(t.samples, sample)
-	slices.SortFunc(t.samples, func(a, b *object.RequestSample) int {
+	rare.samples = append(rare.samples, sample)
+	slices.SortFunc(rare.samples, func(a, b *object.RequestSample) int {
 		return cmp.Or(
 			cmp.Compare(b.Caught, a.Caught),
 			cmp.Compare(a.User, b.User),
@@ -21,5 +22,5 @@ func (t *Track) addSample(sample *object.RequestSample) {
 			cmp.Compare(a.Subresource, b.Subresource),
 		)
 	})
-	t.samples = t.samples[:min(len(t.samples), maxRecent)]
+	rare.samples = rare.samples[:min(len(rare.samples), maxRecent)]
 }

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"time"
+	"unique"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/fields"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/object"
@@ -40,15 +41,16 @@ type Track struct {
 	// Deleter is the client that last asked for the object to be deleted, or nil. Only an audit log shows it.
 	Deleter *Writer
 
-	newest     objectcache.Place
+	newest objectcache.Place
+	// owner is that of the newest version, kept here so that relating objects does not have to unpack them.
+	owner      unique.Handle[report.ObjectRef]
 	trends     *trends
+	rare       *rareParts
 	activities []*Activity
-	samples    []*object.RequestSample
 	series     map[string]*Series
 	reasons    map[string]*EventSummary
 	audit      *auditTrail
 	log        *Log
-	pods       []podSpan
 	pending    []*object.Observation
 	// multiWriteVersions counts the versions that lie several writes after their predecessor.
 	multiWriteVersions int32
@@ -62,8 +64,6 @@ type Track struct {
 	now Moment
 	// lastTimed is the Seq of the latest version with a time of its own.
 	lastTimed int32
-	// undatedUntil is the time of the latest version that has one and follows a version without.
-	undatedUntil time.Time
 	// lastSeen is Store.added at the latest observation of the object.
 	lastSeen int
 }
@@ -159,6 +159,14 @@ func (t *Track) Field(path fields.Path) *Series { return t.series[path.String()]
 // Last returns the newest version, or nil if the object is known only from Events or an audit log.
 // The version may have to be decompressed. Code that goes through all tracks should check Ref, WasRead and Exists first.
 func (t *Track) Last() *object.Object { return t.newest.Get() }
+
+// Owner returns the owner that the newest version names. It is false for an object that was never read.
+func (t *Track) Owner() (owner report.ObjectRef, owned bool) {
+	if !t.WasRead() || t.owner == (unique.Handle[report.ObjectRef]{}) {
+		return report.ObjectRef{}, false
+	}
+	return t.owner.Value(), true
+}
 
 // WasRead reports whether Last returns a version.
 func (t *Track) WasRead() bool { return !t.newest.IsEmpty() }

@@ -1,6 +1,18 @@
 package history
 
-import "github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/object"
+import (
+	"time"
+
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/object"
+)
+
+// rareParts has what few objects have, and what outlasts an incarnation. Track holds a pointer, to stay small.
+type rareParts struct {
+	samples []*object.RequestSample
+	pods    []podSpan
+	// undatedUntil is the time of the latest version that has one and follows a version without.
+	undatedUntil time.Time
+}
 
 // trends has the changes that concern the current incarnation as a whole. Most objects of a large cluster have none, so Track
 // holds a pointer.
@@ -41,4 +53,4 @@ func (t *Track) Upgrade() *object.Upgrade { return orEmpty(t.trends).upgrade }
 func (t *Track) Growths() []*Growth { return orEmpty(t.trends).growths }
 
 // Samples returns the writes that were caught in flight and made no version, the most caught first.
-func (t *Track) Samples() []*object.RequestSample { return t.samples }
+func (t *Track) Samples() []*object.RequestSample { return orEmpty(t.rare).samples }

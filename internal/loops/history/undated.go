@@ -29,7 +29,7 @@ func keepsTimeOnNewValue(serverVersion string) bool {
 func (t *Track) EndsUndated() bool { return t.now.Seq > t.lastTimed }
 
 // UndatedUntil is the latest time at which an earlier version without a time can have been written, or the zero time.
-func (t *Track) UndatedUntil() time.Time { return t.undatedUntil }
+func (t *Track) UndatedUntil() time.Time { return orEmpty(t.rare).undatedUntil }
 
 // noteFirstDated remembers the first dated write after a round of undated ones. That happens when a watch starts, because a watch
 // dates each write by its arrival.

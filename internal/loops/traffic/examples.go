@@ -27,7 +27,7 @@ func (e *examples) add(w Written) {
 	if ref.Kind == "Lease" {
 		sort.lease = ref.Name
 	} else if w.Track.WasRead() {
-		owner, _ := w.Track.Last().Owner()
+		owner, _ := w.Track.Owner()
 		sort.ownerKind = owner.Kind
 	}
 	switch at, isKnown := e.index[sort]; {

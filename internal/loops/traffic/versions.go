@@ -113,7 +113,7 @@ func (l *Ledger) CountObjects(cluster string, tracks []*history.Track, now time.
 		}
 		stored := l.storage(l.typeOf(cluster, track.Ref))
 		stored.listed++
-		if owner, owned := track.Last().Owner(); owned {
+		if owner, owned := track.Owner(); owned {
 			stored.owners.add(owner, "")
 		}
 	}
