@@ -9,6 +9,8 @@ import (
 const (
 	// batchBytes is enough work to be worth a goroutine.
 	batchBytes = 128 << 10
+	// batchesPerCore is how far decoding may run ahead, so that no core waits while the reader handles a slow batch.
+	batchesPerCore = 4
 	// filesAhead is how many short files are decoded while an earlier one is in use.
 	filesAhead = 16
 )
@@ -48,7 +50,7 @@ func (d Decoder[T]) openAll(ctx context.Context, sources []Source, opened chan<-
 	defer close(opened)
 	visit := func(file textFile) (goOn bool) {
 		wanted, stop := context.WithCancel(ctx)
-		s := &Stream[T]{Source: file.source, batches: make(chan chan []T, runtime.GOMAXPROCS(0)), stop: stop}
+		s := &Stream[T]{Source: file.source, batches: make(chan chan []T, batchesPerCore*runtime.GOMAXPROCS(0)), stop: stop}
 		select {
 		case opened <- s:
 			d.produce(wanted, file, s.batches)
