@@ -51,7 +51,7 @@ func ManagerOn(field remedy.Target, manager, subresource string) Manager {
 
 func (m Manager) hasName(name string) bool {
 	return slices.ContainsFunc(m.Names, func(pattern string) bool {
-		if !strings.Contains(pattern, "*") {
+		if start, _, hasStar := strings.Cut(pattern, "*"); !hasStar || !strings.HasPrefix(name, start) {
 			return pattern == name
 		}
 		matched, _ := path.Match(pattern, name) // a test checks the patterns

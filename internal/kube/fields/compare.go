@@ -188,11 +188,11 @@ func IsReordering(from, to string) bool {
 	if len(from) != len(to) {
 		return false
 	}
-	parts := sortedParts(from)
-	return len(parts) > 1 && slices.Equal(parts, sortedParts(to))
+	before, after := Parts(from), Parts(to)
+	slices.Sort(before)
+	slices.Sort(after)
+	return len(before) > 1 && slices.Equal(before, after)
 }
-
-func sortedParts(text string) []string { return slices.Sorted(slices.Values(Parts(text))) }
 
 // Parts returns the items of a list, the lines of a text or the words of one line.
 func Parts(text string) []string {

@@ -77,8 +77,12 @@ func (s Set) Gains(before Set) bool { return s.Set != before.Set && !s.Differenc
 // Down goes one level down. It returns the paths below the element, if there are any, and whether
 // the element is itself a member.
 func (s Set) Down(element Element) (below Set, member bool) {
-	if s.Set == nil {
+	switch {
+	case s.Set == nil:
 		return Set{}, false
+	case element.Kind == ByName:
+		// This is the same as Step, without its allocation.
+		return s.Follow(Step{fieldpath.PathElement{FieldName: &element.Name}})
 	}
 	return s.Follow(element.Step())
 }

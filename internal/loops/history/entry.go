@@ -78,6 +78,23 @@ func (s *Store) emitCreation(track *Track, w *write) {
 	}
 }
 
+// mainWriter returns who made most of the steps, or nil. inferred means that none of those steps records that writer.
+func mainWriter(steps []Step) (writer *Writer, inferred bool) {
+	counts := map[*Writer]int{}
+	for _, step := range steps {
+		if step.Writer != nil {
+			counts[step.Writer]++
+		}
+	}
+	for _, step := range steps {
+		if counts[step.Writer] > counts[writer] {
+			writer = step.Writer
+		}
+	}
+	isRecorded := slices.ContainsFunc(steps, func(step Step) bool { return step.Writer == writer && !step.Inferred })
+	return writer, writer != nil && !isRecorded
+}
+
 func (s *Store) emitChange(track *Track, w *write, changes []fields.Change, steps []Step) {
 	entry := Occurrence{
 		Moment: track.now, Track: track, Before: w.before, After: w.after, Changes: changes, Steps: steps, Write: w.seen.Write,
@@ -92,13 +109,9 @@ func (s *Store) emitChange(track *Track, w *write, changes []fields.Change, step
 	if request := w.seen.Write; request != nil && request.Deletes() {
 		track.noteDeleter(w.audited())
 	}
-	known := lists.Filter(steps, func(step Step) bool { return step.Writer != nil })
+	entry.Writer, entry.Inferred = mainWriter(steps)
 	switch {
-	case len(known) > 0:
-		byWriter := lists.GroupBy(known, func(step Step) *Writer { return step.Writer })
-		most := slices.MaxFunc(byWriter, func(a, b []Step) int { return len(a) - len(b) })
-		entry.Writer = most[0].Writer
-		entry.Inferred = lists.All(most, func(step Step) bool { return step.Inferred })
+	case entry.Writer != nil:
 	case w.seen.Write != nil:
 		entry.Writer = w.audited()
 	case len(changes) == 0 && len(w.moved) == 1:

@@ -25,8 +25,7 @@ const minRepeated = 8
 func RepeatsIn(o *object.Object) (found []Repeats) {
 	var walk func(path fields.Path, text string)
 	walk = func(path fields.Path, text string) {
-		// Each item takes a comma, so most values need no look inside.
-		if strings.Count(text, ",") < minRepeated-1 {
+		if !mayHoldLongList(text) {
 			return
 		}
 		for _, member := range value.Members(text) {
@@ -47,6 +46,12 @@ func RepeatsIn(o *object.Object) (found []Repeats) {
 		walk(fields.Of(section.Name), section.JSON)
 	}
 	return found
+}
+
+// mayHoldLongList counts what would stand between the items of a list of maps or of strings. Most values then need no look inside.
+func mayHoldLongList(text string) bool {
+	const between = minRepeated - 1
+	return strings.Count(text, "},{") >= between || (strings.Contains(text, `["`) && strings.Count(text, `","`) >= between)
 }
 
 func repeatsOf(path fields.Path, items []string) (Repeats, bool) {
