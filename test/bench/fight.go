@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -62,6 +63,9 @@ func (b *bench) fightAndTypes(ctx context.Context) error {
 		return err
 	}
 	row("`flapping TYPE/NAME` on a fight", ours, peerName, peer, share(ours, peer), "at most 1.1", ours.seconds <= 1.1*peer.seconds)
+	if err := b.besideBaseline(ctx, ours, "flapping", "deployment/web"); err != nil {
+		return err
+	}
 
 	var definitions strings.Builder
 	for i := range 150 {
@@ -78,7 +82,24 @@ func (b *bench) fightAndTypes(ctx context.Context) error {
 		return err
 	}
 	row("`scan -A`, 150 more CRDs", ours, peerName, peer, share(ours, peer), "at most 1.5", ours.seconds <= 1.5*peer.seconds)
+	if err := b.besideBaseline(ctx, ours, "scan", "-A"); err != nil {
+		return err
+	}
 	return b.throttledSweep(ctx, turn, ours)
+}
+
+// besideBaseline adds a row that compares a run with the same command of the other build, if there is one.
+func (b *bench) besideBaseline(ctx context.Context, ours measurement, args ...string) error {
+	if b.baseline == "" {
+		return nil
+	}
+	peer, err := b.measure(ctx, b.repeats, slices.Concat([]string{b.baseline}, args, []string{"-o=json"})...)
+	if err != nil {
+		return err
+	}
+	const noise = 1.05
+	row("The same", ours, "the baseline", peer, share(ours, peer), "no slower", ours.seconds <= noise*peer.seconds)
+	return nil
 }
 
 func (b *bench) throttledSweep(ctx context.Context, turn func(int) error, unhindered measurement) error {
@@ -102,6 +123,10 @@ func (b *bench) throttledSweep(ctx context.Context, turn func(int) error, unhind
 func (b *bench) longWatch(ctx context.Context) error {
 	turn, err := b.contested(ctx)
 	if err != nil {
+		return err
+	}
+	// The plugin holds back 16 MiB of versions to put them in order. With a large object, the short run fills that buffer too.
+	if _, err := b.lab.Kubectl(ctx, "", "annotate", "deployment/web", "padding="+strings.Repeat("x", 8<<10)); err != nil {
 		return err
 	}
 	writing, stop := context.WithTimeout(ctx, 5*time.Minute)

@@ -57,7 +57,7 @@ var workloads = []workload{
 
 func main() {
 	plugin := flag.String("plugin", "../bin/kubectl-driftcheck", "the binary to measure")
-	baseline := flag.String("baseline", "", "the absolute path of an earlier build, as the peer of the workloads busy and audit")
+	baseline := flag.String("baseline", "", "the absolute path of an earlier build, as a peer in the workloads fight, busy and audit")
 	var names []string
 	for _, work := range workloads {
 		names = append(names, work.name)
