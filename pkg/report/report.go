@@ -109,6 +109,8 @@ type Gap struct {
 	Why  string `json:"why"`
 	// Namespace is set where What ends in it, as "secrets in shop" does.
 	Namespace string `json:"namespace,omitempty"`
+	// Topic is set where the text can change during a run, as a count does. Gaps with the same Topic are the same gap.
+	Topic string `json:"-"`
 }
 
 // Summary counts findings by severity.

@@ -126,7 +126,8 @@ func (s *Search) finishLogs() {
 		case len(log.groups) == 0 && !log.namesSubject:
 			candidates = append(candidates, log)
 		default:
-			s.Out.Unchecked(report.Gap{What: "the log of " + log.String(), Why: log.problem})
+			what := "the log of " + log.String()
+			s.Out.Unchecked(report.Gap{What: what, Why: log.problem, Topic: what})
 		}
 	}
 	if len(candidates) == 0 || isFound {

@@ -123,7 +123,9 @@ func (s *Search) noteLogs(chosen []*podLog) {
 			read = append(read, log.Program)
 		case len(log.groups) > 0 || log.namesSubject:
 			unread = append(unread, log.Program)
-			why = append(why, report.Gap{What: "the log of " + log.String(), Why: log.problem})
+			// The error may quote a port or a duration that differs each time.
+			what := "the log of " + log.String()
+			why = append(why, report.Gap{What: what, Why: log.problem, Topic: what})
 		}
 	}
 	s.Out.NoteLogs(read, unread, why)

@@ -1,7 +1,6 @@
 package sink
 
 import (
-	"regexp"
 	"slices"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/judge/notices"
@@ -43,10 +42,6 @@ func (s *Sink) TakeNews(isLast bool) News {
 	for _, gap := range s.told.unreadLogs {
 		unseen = lists.AppendNew(unseen, gap)
 	}
-	// Some gaps have a count in their text. A gap is not new just because that count has risen.
-	keyOf := func(gap report.Gap) report.Gap {
-		return report.Gap{What: digits.ReplaceAllString(gap.What, ""), Why: digits.ReplaceAllString(gap.Why, "")}
-	}
 	news.Unseen = lists.Filter(unseen, func(gap report.Gap) bool { return !s.told.unseen[keyOf(gap)] })
 	if s.told.unseen == nil || len(s.told.unseen) > maxToldGaps {
 		s.told.unseen = map[report.Gap]bool{}
@@ -59,4 +54,10 @@ func (s *Sink) TakeNews(isLast bool) News {
 
 const maxToldGaps = 50_000
 
-var digits = regexp.MustCompile(`\d+\w*`)
+// keyOf stays the same while a gap only grows, so that it is told once.
+func keyOf(gap report.Gap) report.Gap {
+	if gap.Topic != "" {
+		return report.Gap{Topic: gap.Topic}
+	}
+	return gap
+}

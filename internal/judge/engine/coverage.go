@@ -31,8 +31,9 @@ func (c *cluster) coverage() report.Coverage {
 	slices.SortFunc(coverage.History, func(a, b report.TypeHistory) int { return cmp.Compare(a.Type, b.Type) })
 	if store.ForgottenSuspects > 0 {
 		coverage.Unchecked = append(coverage.Unchecked, report.Gap{
-			What: plain.Count(store.ForgottenSuspects, "object") + " with repeated writes",
-			Why:  "gone or silent for long, and dropped to bound the memory; look at a shorter time or one namespace",
+			What:  plain.Count(store.ForgottenSuspects, "object") + " with repeated writes",
+			Why:   "gone or silent for long, and dropped to bound the memory; look at a shorter time or one namespace",
+			Topic: "forgotten objects",
 		})
 	}
 	if gap, found := store.Mixed.Gap(); found {
@@ -40,23 +41,26 @@ func (c *cluster) coverage() report.Coverage {
 	}
 	if store.Late > 0 {
 		coverage.Gaps = append(coverage.Gaps, report.Gap{
-			What: plain.Count(store.Late, "version"),
-			Why:  "repeated, or too far out of order to be compared; check fewer objects, or save each snapshot as a file of its own",
+			What:  plain.Count(store.Late, "version"),
+			Why:   "repeated, or too far out of order to be compared; check fewer objects, or save each snapshot as a file of its own",
+			Topic: "late versions",
 		})
 	}
 	// One or two changes without a time cannot hide a loop. The history command, which has a journal, lists such changes itself.
 	const minUndated = 3
 	if store.Undated >= minUndated && c.journal == nil {
 		coverage.Gaps = append(coverage.Gaps, report.Gap{
-			What: plain.Count(store.Undated, "change"),
-			Why:  "they left no time, and so may have come after --since; --for sees each as it comes",
+			What:  plain.Count(store.Undated, "change"),
+			Why:   "they left no time, and so may have come after --since; --for sees each as it comes",
+			Topic: "undated changes",
 		})
 	}
 	coverage.Gaps = append(coverage.Gaps, c.widenedSince()...)
 	if since := c.since(); since.After(store.Now) && !store.Now.IsZero() {
 		coverage.Gaps = append(coverage.Gaps, report.Gap{
-			What: "the time from " + since.UTC().Format(time.RFC3339) + " on",
-			Why:  "the data ends at " + store.Now.UTC().Format(time.RFC3339),
+			What:  "the time from " + since.UTC().Format(time.RFC3339) + " on",
+			Why:   "the data ends at " + store.Now.UTC().Format(time.RFC3339),
+			Topic: "data ends early",
 		})
 	}
 	if store.Bodiless > 0 {
@@ -64,6 +68,7 @@ func (c *cluster) coverage() report.Coverage {
 			What: plain.Count(store.Bodiless, "audited write"),
 			Why: "logged without a response body, so the log does not show which field changed, or whether " +
 				"any did; " + remedy.SeeBodies(c.platform),
+			Topic: "writes without bodies",
 		})
 	}
 	return coverage

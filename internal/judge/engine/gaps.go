@@ -42,7 +42,7 @@ func (s *gapSet) add(gap report.Gap) {
 func (s *gapSet) sorted() []report.Gap {
 	gaps := slices.SortedFunc(maps.Keys(s.kept), byCause)
 	if s.dropped > 0 {
-		gaps = append(gaps, report.Gap{What: plain.Count(s.dropped, "more thing"), Why: "too many to list"})
+		gaps = append(gaps, report.Gap{What: plain.Count(s.dropped, "more thing"), Why: "too many to list", Topic: "dropped gaps"})
 	}
 	return gaps
 }

@@ -145,8 +145,9 @@ func (c *cluster) coverReads(world *rules.World, findings []*rules.Finding, cove
 	}
 	if c.reads.Forgotten > 0 {
 		coverage.Unchecked = append(coverage.Unchecked, report.Gap{
-			What: plain.Count(c.reads.Forgotten, "run") + " of repeated reads",
-			Why:  "dropped to bound the memory; look at one namespace",
+			What:  plain.Count(c.reads.Forgotten, "run") + " of repeated reads",
+			Why:   "dropped to bound the memory; look at one namespace",
+			Topic: "forgotten reads",
 		})
 	}
 }

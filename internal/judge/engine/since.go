@@ -55,5 +55,5 @@ func (c *cluster) widenedSince() []report.Gap {
 	}
 	why := "the time of " + plain.Count(unsure, "audited write") + " is unknown or in doubt, so " + counted +
 		" counts; export times in UTC, as in 2026-01-05T10:00:00Z"
-	return []report.Gap{{What: "--since", Why: why}}
+	return []report.Gap{{What: "--since", Why: why, Topic: "times in doubt"}}
 }
