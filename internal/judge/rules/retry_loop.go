@@ -15,6 +15,7 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/loops/shape"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/plain"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/tools"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/tools/remedy"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
@@ -180,13 +181,13 @@ func cureForError(message string) string {
 		return "The controller tries to create an object that already exists. If that object is a leftover, remove or rename it. " +
 			"Otherwise the controller needs a code change to adopt it."
 	case strings.Contains(message, "immutable"), strings.Contains(message, "are forbidden"):
-		refused := "the object that the error names"
+		kind, name, refused := "", "", "the object that the error names"
 		if parts := invalidObject.FindStringSubmatch(message); parts != nil {
-			refused = parts[1] + "/" + parts[2]
+			kind, name = parts[1], parts[2]
+			refused = kind + "/" + name
 		}
-		return fmt.Sprintf("The controller wants to change a field of %s that is fixed at creation. Undo the edit that asks for it. "+
-			"Or delete only %[1]s, so that the controller creates it again. "+
-			"That also deletes whatever it runs or stores, so back up its data first.", refused)
+		return fmt.Sprintf("The controller wants to change a field of %s that is fixed at creation. Undo the edit that asks for it. %s",
+			refused, remedy.RecreateByController(kind, name))
 	case strings.Contains(message, "cannot") && strings.Contains(message, "in API group"):
 		return "The controller's service account lacks that permission. Add the permission to its role."
 	}

@@ -13,3 +13,10 @@ func TestAdviceToDeleteAnImmutableObjectNamesTheLossOfData(t *testing.T) {
 		}
 	}
 }
+
+func TestAdviceToDeleteAStatefulSetSparesItsPods(t *testing.T) {
+	got := cureForError(`StatefulSet.apps "db" is invalid: spec: Forbidden: updates to statefulset spec for other fields are forbidden`)
+	if want := "delete only StatefulSet/db, with --cascade=orphan"; !strings.Contains(got, want) {
+		t.Errorf("%q lacks %q", got, want)
+	}
+}

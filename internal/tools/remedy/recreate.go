@@ -5,6 +5,19 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
+// RecreateByController is like Recreate, for a controller's child that only an error names. kind is "" if the error names none.
+func RecreateByController(kind, name string) string {
+	const cost = "That also deletes whatever it runs or stores, so back up its data first."
+	switch kind {
+	case "":
+		return "Or delete only that object, so that the controller creates it again. " + cost
+	case "StatefulSet":
+		return "Or delete only StatefulSet/" + name + ", with --cascade=orphan. That leaves its pods and claims, " +
+			"and the controller creates it again."
+	}
+	return "Or delete only " + kind + "/" + name + ", so that the controller creates it again. " + cost
+}
+
 // Recreate says how to get a new value into an immutable field, and at what cost.
 func (k Kubectl) Recreate(ref report.ObjectRef, path fields.Path) report.Fix {
 	const lead = "Or, to get the new value, recreate the object. "
