@@ -118,7 +118,7 @@ func filterOwnWrites(o *object.Object) string {
 }
 
 func adviseOnRandomID(f *Finding) {
-	f.advise("Each value is a new UUID. This needs a code change in %s: it must make the UUID once and keep it, "+
+	f.advise("The latest value is a new UUID. This needs a code change in %s: it must make the UUID once and keep it, "+
 		"or use one that does not change, such as the uid of the owner.", f.codeToChange())
 }
 
