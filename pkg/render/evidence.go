@@ -114,7 +114,7 @@ func pace(f report.Finding) string {
 		count += " in " + length(e.Until.Sub(f.Since))
 	}
 	parts := []string{count}
-	period := time.Duration(e.PeriodSeconds * float64(time.Second))
+	period := e.Period()
 	if period >= 100*time.Millisecond && !f.Since.IsZero() {
 		every := "one every "
 		if e.Changes > 0 && f.Display.InRounds {

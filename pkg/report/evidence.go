@@ -136,3 +136,8 @@ type Revision struct {
 	// Lacks compares its pod template (Live) with the wanted one (Manifest).
 	Lacks []Difference `json:"lacks,omitempty"`
 }
+
+// Period is PeriodSeconds as a duration.
+func (e Evidence) Period() time.Duration {
+	return time.Duration(e.PeriodSeconds * float64(time.Second))
+}

@@ -167,7 +167,7 @@ func (c comparison) gone(f report.Finding, path fields.Path) report.Gone {
 // quietNeeded returns how long a loop must have been missing since start to count as gone. A baseline does not record the loop's
 // longest pause, so its period is used instead.
 func (c comparison) quietNeeded(f report.Finding, start time.Time, store *history.Store) time.Duration {
-	round := time.Duration(f.Evidence.PeriodSeconds * float64(time.Second))
+	round := f.Evidence.Period()
 	isSampled := func(rule *rules.Rule) bool { return rule.ID == f.Rule && slices.Contains(rule.Needs, rules.Requests) }
 	if c.options.SamplesRequests && slices.ContainsFunc(c.options.Rules, isSampled) {
 		// A live run sees requests only while it looks, so it can never outwait a back-off.

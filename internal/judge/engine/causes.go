@@ -328,8 +328,9 @@ func tie(effect, cause *rules.Finding) {
 // status. They then also come when the list keeps its order, so sorting the list would not end them.
 func outlastsShuffle(effect, cause *rules.Finding) bool {
 	hasOwnFault := effect.Idle && len(effect.Evidence.Paths) > 0
-	return hasOwnFault && cause.IsShuffle && cause.Field.Under("status") && 3*effect.Evidence.Changes >= 4*cause.Evidence.Changes &&
-		effect.Evidence.PeriodSeconds > activity.HotPace.Seconds()
+	shufflesStatus := cause.IsShuffle && cause.Field.Under("status")
+	outnumbers := activity.IsClearlyMore(effect.Evidence.Changes, cause.Evidence.Changes)
+	return hasOwnFault && shufflesStatus && outnumbers && effect.Evidence.Period() > activity.HotPace
 }
 
 // endedWith reports whether cause has stopped, and effect has not repeated since. A slow effect may not yet have been quiet for
@@ -347,7 +348,7 @@ func overlap(a, b *rules.Finding) bool {
 		return slices.Min(a.Writes) <= slices.Max(b.Writes) && slices.Min(b.Writes) <= slices.Max(a.Writes)
 	}
 	// The next round of either may be yet to come, and Events are held back.
-	slack := time.Minute + 2*time.Duration(max(a.Evidence.PeriodSeconds, b.Evidence.PeriodSeconds)*float64(time.Second))
+	slack := time.Minute + 2*max(a.Evidence.Period(), b.Evidence.Period())
 	endsBefore := func(first, second *rules.Finding) bool {
 		until := first.Evidence.Until
 		if len(first.Evidence.Events) > 0 {

@@ -26,7 +26,7 @@ func (c *cluster) markLimits(world *rules.World, findings []*rules.Finding) {
 // beginsWithData reports whether a loop's first turn is so near the start of the data that earlier turns would have been missed.
 func beginsWithData(f *rules.Finding, start time.Time) bool {
 	// Most times have whole seconds.
-	near := time.Second + 2*time.Duration(f.Evidence.PeriodSeconds*float64(time.Second))
+	near := time.Second + 2*f.Evidence.Period()
 	lives := f.Track.Incarnations
 	isNew := len(lives) == 1 && lives[0].Timed && f.Since.Sub(lives[0].At) <= near
 	return !start.IsZero() && f.Since.Sub(start).Abs() <= near && !isNew && f.Evidence.Trigger == nil

@@ -114,7 +114,7 @@ func mayBeStarting(f report.Finding) bool {
 // because Events arrive late.
 func (t *Tracker) mayBeOver(f report.Finding) bool {
 	e := f.Evidence
-	round := time.Duration(e.PeriodSeconds * float64(time.Second))
+	round := e.Period()
 	return round > 0 && !e.Until.IsZero() && len(e.Events) == 0 && t.lastLook.Sub(e.Until) > max(minStale, staleRounds*round)
 }
 

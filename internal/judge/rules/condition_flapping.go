@@ -110,7 +110,7 @@ func reportFlips(p *Pass, track *history.Track, field *shape.ChangingField) *Fin
 	failure := shape.FailureIn(track, field.Path, steps)
 	// A field of status that changes in the same write is another result of the same pass, and not the reason for it.
 	inputs := lists.Filter(f.Evidence.With, func(with report.Companion) bool { return !strings.HasPrefix(with.Path, ".status.") })
-	isEachPass := len(f.Managers) == 1 && (f.period() <= 2*activity.HotPace || len(f.Evidence.With) > 0)
+	isEachPass := len(f.Managers) == 1 && (f.Evidence.Period() <= 2*activity.HotPace || len(f.Evidence.With) > 0)
 	switch {
 	case len(inputs) > 0:
 		f.advise("The condition flips together with %s. If a setting can stop that change, use it. "+
@@ -122,7 +122,7 @@ func reportFlips(p *Pass, track *history.Track, field *shape.ChangingField) *Fin
 		}
 	case isEachPass && !shape.SoundsLikeFailure(failure.Reason, failure.Message):
 		filter := ""
-		if f.period() <= 2*activity.HotPace {
+		if f.Evidence.Period() <= 2*activity.HotPace {
 			f.note("Nothing outside status changes. Each flip is a write to status, and the next reconcile follows at once.")
 			filter = filterOwnWrites(track.Last())
 		}

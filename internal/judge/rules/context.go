@@ -44,16 +44,12 @@ func (w *World) AddContext(f *Finding) {
 		return
 	}
 	for _, source := range slices.Concat(lineage, w.Claimants(f.Track), f.via) {
-		if renewal, found := tools.RenewalOf(source.Last()); found && !f.Fight && isSamePace(renewal.Period, f.period()) {
+		if renewal, found := tools.RenewalOf(source.Last()); found && !f.Fight && isSamePace(renewal.Period, f.Evidence.Period()) {
 			f.link(source.Ref, "%s", renewal.Fact)
 			f.Fixes = []report.Fix{{Summary: renewal.Cure}}
 			return
 		}
 	}
-}
-
-func (f *Finding) period() time.Duration {
-	return time.Duration(f.Evidence.PeriodSeconds * float64(time.Second))
 }
 
 // isSamePace reports whether two periods are close enough to come from the same reconciles.
@@ -68,7 +64,7 @@ func (f *Finding) link(ref report.ObjectRef, format string, args ...any) {
 func triggerOf(f *Finding, lineage []*history.Track) (latest *report.Trigger) {
 	consider := func(trigger report.Trigger) {
 		// Most times have whole seconds.
-		precedes := !trigger.Time.After(f.Since.Add(time.Second)) && f.Since.Sub(trigger.Time) <= triggerSpan+f.period()
+		precedes := !trigger.Time.After(f.Since.Add(time.Second)) && f.Since.Sub(trigger.Time) <= triggerSpan+f.Evidence.Period()
 		if precedes && !f.Since.IsZero() && (latest == nil || !trigger.Time.Before(latest.Time)) {
 			latest = &trigger
 		}

@@ -176,7 +176,7 @@ func (f *Finding) blameNewImage() {
 	for _, p := range f.Controller.Known() {
 		after := f.Since.Sub(p.ImageSince)
 		isLatest := f.Evidence.Trigger == nil || p.ImageSince.After(f.Evidence.Trigger.Time)
-		if p.PreviousImage != "" && after >= -time.Second && after <= takeover+f.period() && isLatest {
+		if p.PreviousImage != "" && after >= -time.Second && after <= takeover+f.Evidence.Period() && isLatest {
 			f.Evidence.Trigger = &report.Trigger{
 				Time: p.ImageSince, Type: report.Changed, Object: refOf(p), Image: p.Image, PreviousImage: p.PreviousImage,
 			}

@@ -8,6 +8,7 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/fields"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/value"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/loops/activity"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/loops/excuse"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/loops/history"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/loops/shape"
@@ -98,7 +99,7 @@ func reportOscillation(p *Pass, track *history.Track, field *shape.ChangingField
 // The loop then goes on when the order stays the same, so that other field keeps it going.
 func isOutpaced(p *Pass, track *history.Track, shuffled *shape.ChangingField) bool {
 	return shuffled.Path.Under("status") && slices.ContainsFunc(p.Classes.Of(shape.Churn, track), func(other *shape.ChangingField) bool {
-		return other.Path.Under("status") && 3*other.Total >= 4*shuffled.Total
+		return other.Path.Under("status") && activity.IsClearlyMore(other.Total, shuffled.Total)
 	})
 }
 

@@ -191,3 +191,6 @@ func runOf(bursts ...[]bucket) Run {
 	run.Known = !run.Last.IsZero()
 	return run
 }
+
+// IsClearlyMore reports whether one count exceeds another by a third. Two things that happen in the same passes differ by less.
+func IsClearlyMore(count, than int) bool { return 3*count >= 4*than }
