@@ -65,7 +65,7 @@ func argoSyncedResources(app *object.Object) func(gjson.Result) report.ObjectRef
 	}
 	return func(item gjson.Result) report.ObjectRef {
 		ref := argoResource(item)
-		if listed[keyWithoutNamespace(ref)] {
+		if listed[object.KeyWithoutNamespace(ref)] {
 			ref.Namespace = ""
 		}
 		return ref
@@ -113,10 +113,10 @@ func argoHealed(app *object.Object) (healed []report.ObjectRef) {
 	known := slices.Concat(app.Get("status.operationState.syncResult.resources").Array(), app.Get("status.resources").Array())
 	sameName, resource := map[object.Key][]report.ObjectRef{}, argoSyncedResources(app)
 	for _, ref := range lists.Map(known, resource) {
-		sameName[keyWithoutNamespace(ref)] = lists.AppendNew(sameName[keyWithoutNamespace(ref)], ref)
+		sameName[object.KeyWithoutNamespace(ref)] = lists.AppendNew(sameName[object.KeyWithoutNamespace(ref)], ref)
 	}
 	for _, ref := range lists.Map(limited, resource) {
-		meant := lists.Filter(sameName[keyWithoutNamespace(ref)], func(other report.ObjectRef) bool {
+		meant := lists.Filter(sameName[object.KeyWithoutNamespace(ref)], func(other report.ObjectRef) bool {
 			return ref.Namespace == "" || ref.Namespace == other.Namespace
 		})
 		ref.Namespace = cmp.Or(ref.Namespace, app.Get("spec.destination.namespace").Str)
@@ -124,10 +124,6 @@ func argoHealed(app *object.Object) (healed []report.ObjectRef) {
 		healed = append(healed, append(meant, ref)[0])
 	}
 	return healed
-}
-
-func keyWithoutNamespace(ref report.ObjectRef) object.Key {
-	return object.Key{Group: ref.Group(), Kind: ref.Kind, Name: ref.Name}
 }
 
 func argoSync(app *object.Object) *Sync {

@@ -26,10 +26,6 @@ import (
 // by namespace.
 type saved map[object.Key]map[string]*object.Observation
 
-func keyWithoutNamespace(o *object.Object) object.Key {
-	return object.Key{Group: o.Group(), Kind: o.Kind, Name: o.Name}
-}
-
 // savedDiff compares with objects in files.
 type savedDiff struct {
 	*comparisons
@@ -60,7 +56,7 @@ func (c *comparisons) readSaved(ctx context.Context, manifests []*desired.Manife
 	}
 	wanted := map[object.Key]bool{}
 	for _, m := range manifests {
-		wanted[keyWithoutNamespace(m.Object)] = true
+		wanted[object.KeyWithoutNamespace(m.Object.Ref())] = true
 	}
 	keepsAll := c.Manifests == nil || c.Release != ""
 	problems := files.Read(ctx, c.From, c.Stdin, func(seen *object.Observation) {
@@ -72,7 +68,7 @@ func (c *comparisons) readSaved(ctx context.Context, manifests []*desired.Manife
 		d.extent.add(seen)
 		d.origins.add(seen)
 		d.someHaveManagers = d.someHaveManagers || len(o.ManagedFields) > 0
-		if keepsAll || wanted[keyWithoutNamespace(o)] || tools.IsHelmRecord(o) || tools.IsApp(o.Ref()) || tools.MayBeSettings(o) {
+		if keepsAll || wanted[object.KeyWithoutNamespace(o.Ref())] || tools.IsHelmRecord(o) || tools.IsApp(o.Ref()) || tools.MayBeSettings(o) {
 			d.live.keepIfNewest(seen)
 		}
 		switch o.Kind {
@@ -238,7 +234,7 @@ func (d *savedDiff) helmReleases(_ context.Context, namespace string) []*object.
 // namespaceOf returns the manifest's own namespace, or else the default one, or else that of the only saved object of this kind
 // and name. An object that was saved without a namespace matches any.
 func (d *savedDiff) namespaceOf(manifest *object.Object) string {
-	versions := d.live[keyWithoutNamespace(manifest)]
+	versions := d.live[object.KeyWithoutNamespace(manifest.Ref())]
 	definition := d.input.definitionOf(manifest)
 	given := d.defaultNamespace()
 	savedWithoutNamespace := len(versions) == 1 && versions[""] != nil
@@ -257,7 +253,7 @@ func (d *savedDiff) namespaceOf(manifest *object.Object) string {
 }
 
 func (s saved) keepIfNewest(seen *object.Observation) {
-	name := keyWithoutNamespace(seen.Object)
+	name := object.KeyWithoutNamespace(seen.Object.Ref())
 	if s[name] == nil {
 		s[name] = map[string]*object.Observation{}
 	}

@@ -69,7 +69,7 @@ func (c *comparisons) findPruned(ctx context.Context, state liveState, manifests
 	work.SetLimit(workers)
 	for _, previous := range c.upgraded.Objects {
 		key := object.KeyOf(previous.Ref())
-		if kept[key] || kept[keyWithoutNamespace(previous)] {
+		if kept[key] || kept[object.KeyWithoutNamespace(previous.Ref())] {
 			continue
 		}
 		kept[key] = true

@@ -209,7 +209,7 @@ func (s *recordSearch) takeFrom(release *desired.Release, wanted func(*object.Ob
 // its release, so the key without a namespace is checked too.
 func (s *recordSearch) take(m *desired.Manifest) {
 	key := object.KeyOf(m.Object.Ref())
-	if !s.taken[key] && !s.taken[keyWithoutNamespace(m.Object)] {
+	if !s.taken[key] && !s.taken[object.KeyWithoutNamespace(m.Object.Ref())] {
 		s.taken[key] = true
 		s.manifests = append(s.manifests, m)
 	}

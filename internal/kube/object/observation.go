@@ -173,6 +173,11 @@ type Key struct{ Group, Kind, Namespace, Name string }
 // KeyOf returns the key of the named object.
 func KeyOf(ref report.ObjectRef) Key { return Key{ref.Group(), ref.Kind, ref.Namespace, ref.Name} }
 
+// KeyWithoutNamespace is for matching an object whose namespace is not known, as that of a manifest may not be.
+func KeyWithoutNamespace(ref report.ObjectRef) Key {
+	return Key{Group: ref.Group(), Kind: ref.Kind, Name: ref.Name}
+}
+
 // Clone returns a copy that does not keep the object's JSON in memory.
 func (k Key) Clone() Key {
 	return Key{strings.Clone(k.Group), strings.Clone(k.Kind), strings.Clone(k.Namespace), strings.Clone(k.Name)}

@@ -10,6 +10,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unique"
 
 	"github.com/tidwall/gjson"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
@@ -156,6 +157,9 @@ func Text(text string) string {
 	}
 	return gjson.Parse(text).Str
 }
+
+// Intern returns one shared copy of a text that many objects have. Like strings.Clone, it does not keep the JSON around the text in memory.
+func Intern(text string) string { return unique.Make(text).Value() }
 
 // Quote returns s as a JSON string.
 func Quote(s string) string {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/object"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/value"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/loops/activity"
 )
@@ -95,7 +96,7 @@ func (t *Track) count(entry Occurrence) {
 	counted.Recent = push(counted.Recent, entry.Moment)
 	counted.Refusal = entry.Refusal
 	if write := entry.Write; write != nil && write.User != "" {
-		counted.program = shared(cmp.Or(write.Program, write.Manager))
+		counted.program = value.Intern(cmp.Or(write.Program, write.Manager))
 	}
 	// A body is large, so that of a write which stored something is kept only once such writes repeat.
 	if entry.After == nil || counted.Tally.Count() >= activity.MinRepeats {

@@ -246,14 +246,14 @@ func (t *Track) begin(first *object.Object, creator *Writer) {
 		t.trends = nil
 	}
 	t.FirstGeneration = first.Generation
-	t.Ref.APIVersion = shared(first.APIVersion)
+	t.Ref.APIVersion = value.Intern(first.APIVersion)
 	// An incarnation without a uid was a placeholder for a create that was logged without its result.
 	t.Incarnations = slices.DeleteFunc(t.Incarnations, func(earlier Incarnation) bool { return earlier.UID == "" })
 	t.Incarnations = push(t.Incarnations, Incarnation{
 		Moment:   Moment{Seq: t.now.Seq, At: cmp.Or(first.Created, t.now.At), Timed: !first.Created.IsZero()},
 		UID:      strings.Clone(cmp.Or(first.UID, "unknown")),
 		Creator:  creator,
-		Revision: shared(revisionOf(first)),
+		Revision: value.Intern(revisionOf(first)),
 		Differs:  differences(t.Last(), first),
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/object"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/value"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
@@ -47,8 +48,8 @@ func (s *Store) learnKind(resource schema.GroupResource, kind string) {
 	if s.kinds.byResource[resource] == kind {
 		return
 	}
-	kind = shared(kind)
-	s.kinds.byResource[schema.GroupResource{Group: shared(resource.Group), Resource: shared(resource.Resource)}] = kind
+	kind = value.Intern(kind)
+	s.kinds.byResource[schema.GroupResource{Group: value.Intern(resource.Group), Resource: value.Intern(resource.Resource)}] = kind
 	standIn := schema.GroupKind{Group: resource.Group, Kind: resource.Resource}
 	if !s.kinds.known[standIn] {
 		return

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/object"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/value"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
 )
 
@@ -42,7 +43,7 @@ func (t *Track) notePod(pod PodAtWork, at time.Time) {
 		slices.SortStableFunc(rare.pods, func(a, b podSpan) int { return b.last.Compare(a.last) })
 		rare.pods = rare.pods[:maxPods/2]
 	}
-	pod.Pod, pod.Manager, pod.User = strings.Clone(pod.Pod), shared(pod.Manager), shared(pod.User)
+	pod.Pod, pod.Manager, pod.User = strings.Clone(pod.Pod), value.Intern(pod.Manager), value.Intern(pod.User)
 	rare.pods = append(rare.pods, podSpan{pod, at, at})
 }
 

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unique"
 	"weak"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/object"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/objectcache"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/value"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/loops/activity"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
@@ -204,14 +204,14 @@ func (s *Store) Subjects() int {
 func (s *Store) track(ref report.ObjectRef, related bool) *Track {
 	track := s.tracks[object.KeyOf(ref)]
 	if track == nil {
-		s.noteKind(schema.GroupKind{Group: shared(ref.Group()), Kind: shared(ref.Kind)})
+		s.noteKind(schema.GroupKind{Group: value.Intern(ref.Group()), Kind: value.Intern(ref.Kind)})
 		track = s.tracks[object.KeyOf(ref)]
 	}
 	if track == nil {
 		track = &Track{Ref: report.ObjectRef{
-			APIVersion: shared(ref.APIVersion),
-			Kind:       shared(ref.Kind),
-			Namespace:  shared(ref.Namespace),
+			APIVersion: value.Intern(ref.APIVersion),
+			Kind:       value.Intern(ref.Kind),
+			Namespace:  value.Intern(ref.Namespace),
 			Name:       strings.Clone(ref.Name),
 		}}
 		s.keep(track)
@@ -231,9 +231,6 @@ func (s *Store) drop(track *Track) {
 	s.byCollection.remove(track)
 	s.byName = nil
 }
-
-// shared is strings.Clone for a text that many objects have.
-func shared(text string) string { return unique.Make(text).Value() }
 
 // queue holds a version back, in the order of resourceVersions. If two sources have the same version, it merges them.
 func (s *Store) queue(track *Track, seen *object.Observation) {

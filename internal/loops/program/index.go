@@ -5,11 +5,11 @@ package program
 import (
 	"maps"
 	"strings"
-	"unique"
 
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/object"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/value"
 )
 
 // maxEntries bounds each kind of entry, for input that shows creations without end and no deletions.
@@ -85,11 +85,8 @@ func put[K comparable, V any](x *Index, entries *map[K]V, key K, entry V, delete
 
 // nameOf copies the name, so that the index does not keep the object's JSON in memory.
 func nameOf(o *object.Object) name {
-	return name{Namespace: intern(o.Namespace), Name: strings.Clone(o.Name)}
+	return name{Namespace: value.Intern(o.Namespace), Name: strings.Clone(o.Name)}
 }
-
-// intern returns one shared copy of a string that many objects have. Like strings.Clone, it does not keep the object's JSON in memory.
-func intern(text string) string { return unique.Make(text).Value() }
 
 // SplitPod reads namespace/name, or a bare name.
 func SplitPod(pod string) types.NamespacedName {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/object"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/value"
 )
 
 // leader is the holder of a Lease, by the Lease itself or by the Event of its election.
@@ -26,7 +27,7 @@ func (x *Index) addLease(o *object.Object, deleted bool) {
 	var latest time.Time
 	for _, entry := range o.ManagedFields {
 		if !entry.Time.Before(latest) {
-			held.manager, latest = intern(entry.Manager), entry.Time
+			held.manager, latest = value.Intern(entry.Manager), entry.Time
 		}
 	}
 	// Most versions only renew it.
@@ -53,7 +54,7 @@ func (x *Index) addElection(o *object.Object) {
 // hostOf reads HOSTNAME_UUID, or a bare host name.
 func hostOf(identity string) string {
 	host, _, _ := strings.Cut(identity, "_")
-	return intern(host)
+	return value.Intern(host)
 }
 
 // leaseMatch is how closely the name of a Lease points to an API group.

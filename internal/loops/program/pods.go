@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/object"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/value"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
@@ -68,7 +69,7 @@ func (x *Index) addPod(o *object.Object, deleted bool) {
 		troubles:        troublesOf(status),
 	}
 	if spec.Get("hostNetwork").Bool() {
-		p.host = intern(spec.Get("nodeName").Str)
+		p.host = value.Intern(spec.Get("nodeName").Str)
 	}
 	if phase == "Pending" && p.troubles == nil {
 		p.troubles = []trouble{{state: report.NotRunning, reason: "Pending"}}
@@ -79,14 +80,14 @@ func (x *Index) addPod(o *object.Object, deleted bool) {
 // workloadOf finds the workload of a pod without reading its ReplicaSet. A ReplicaSet has the name of its Deployment, followed
 // by the pod's pod-template-hash.
 func workloadOf(o *object.Object) workloadKey {
-	key := workloadKey{intern(o.Namespace), "Pod", o.Name}
+	key := workloadKey{value.Intern(o.Namespace), "Pod", o.Name}
 	if owner, owned := o.Owner(); owned && owner.Kind != "Node" {
-		key.kind, key.name = intern(owner.Kind), owner.Name
+		key.kind, key.name = value.Intern(owner.Kind), owner.Name
 	}
 	if deployment, found := strings.CutSuffix(key.name, "-"+o.Label("pod-template-hash")); found && key.kind == "ReplicaSet" {
 		key.kind, key.name = "Deployment", deployment
 	}
-	key.name = intern(key.name)
+	key.name = value.Intern(key.name)
 	return key
 }
 
@@ -94,7 +95,7 @@ func workloadOf(o *object.Object) workloadKey {
 // that replicas share their memory.
 func (x *Index) templateOf(workload workloadKey, spec gjson.Result, first string) *template {
 	account := cmp.Or(spec.Get("serviceAccountName").Str, "default")
-	t := &template{workload: workload, account: intern(account), containers: containersOf(spec)}
+	t := &template{workload: workload, account: value.Intern(account), containers: containersOf(spec)}
 	slices.SortStableFunc(t.containers, func(a, b container) int { return lists.FalseFirst(a.name != first, b.name != first) })
 	last := x.lastTemplate
 	if last == nil || last.workload != t.workload || last.account != t.account || !slices.Equal(last.containers, t.containers) {
@@ -110,9 +111,9 @@ func containersOf(spec gjson.Result) (containers []container) {
 		item.ForEach(func(key, member gjson.Result) bool {
 			switch key.Str {
 			case "name":
-				c.name = intern(member.Str)
+				c.name = value.Intern(member.Str)
 			case "image":
-				c.image = intern(member.Str)
+				c.image = value.Intern(member.Str)
 			case "command":
 				command = member.Array()
 			case "args":
@@ -136,7 +137,7 @@ func containersOf(spec gjson.Result) (containers []container) {
 // fileIn returns the name of the file that a word or a shell's line starts with.
 func fileIn(word string) string {
 	file, _, _ := strings.Cut(strings.TrimPrefix(word, "exec "), " ")
-	return intern(path.Base(file))
+	return value.Intern(path.Base(file))
 }
 
 // repository returns the name of an image without its registry, its folders and its version.
@@ -154,14 +155,14 @@ func troublesOf(status gjson.Result) (troubles []trouble) {
 			continue
 		}
 		waiting, last := c.Get("state.waiting.reason").Str, c.Get("lastState.terminated")
-		found := trouble{container: intern(c.Get("name").Str), restarts: int(c.Get("restartCount").Int())}
+		found := trouble{container: value.Intern(c.Get("name").Str), restarts: int(c.Get("restartCount").Int())}
 		switch {
 		case waiting == "CrashLoopBackOff", waiting == "" && found.restarts >= manyRestarts && last.Exists():
 			found.state = report.CrashLooping
-			found.reason = intern(last.Get("reason").Str)
+			found.reason = value.Intern(last.Get("reason").Str)
 			found.message = strings.Clone(last.Get("message").Str)
 		case waiting != "":
-			found.state, found.reason = report.NotRunning, intern(waiting)
+			found.state, found.reason = report.NotRunning, value.Intern(waiting)
 		default:
 			continue
 		}

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/object"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/value"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
 )
 
@@ -42,7 +43,7 @@ func (x *Index) addRBAC(o *object.Object, deleted bool) {
 		put(x, &x.roles, key, writingRules(o), deleted)
 		return
 	}
-	bound := binding{namespace: key.Namespace, role: name{Name: intern(o.Get("roleRef.name").Str)}}
+	bound := binding{namespace: key.Namespace, role: name{Name: value.Intern(o.Get("roleRef.name").Str)}}
 	if o.Get("roleRef.kind").Str == "Role" {
 		bound.role.Namespace = key.Namespace
 	}
@@ -55,7 +56,7 @@ func (x *Index) addRBAC(o *object.Object, deleted bool) {
 			account.Namespace = key.Namespace
 		}
 		if isAccount {
-			bound.accounts = append(bound.accounts, name{Namespace: intern(account.Namespace), Name: intern(account.Name)})
+			bound.accounts = append(bound.accounts, name{Namespace: value.Intern(account.Namespace), Name: value.Intern(account.Name)})
 		}
 	}
 	put(x, &x.bindings, key, bound, deleted || bound.accounts == nil)
@@ -63,7 +64,7 @@ func (x *Index) addRBAC(o *object.Object, deleted bool) {
 
 func writingRules(role *object.Object) (rules []rule) {
 	texts := func(list gjson.Result) []string {
-		return lists.Map(list.Array(), func(item gjson.Result) string { return intern(item.Str) })
+		return lists.Map(list.Array(), func(item gjson.Result) string { return value.Intern(item.Str) })
 	}
 	writes := func(verb string) bool { return verb == "*" || object.IsWrite(verb, "") }
 	for _, item := range role.Get("rules").Array() {

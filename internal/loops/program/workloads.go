@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/object"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/value"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
@@ -44,7 +45,7 @@ func (x *Index) addWorkload(o *object.Object, deleted bool) {
 		if !written.Exists() {
 			return
 		}
-		key := workloadKey{intern(o.Namespace), intern(o.Kind), intern(o.Name)}
+		key := workloadKey{value.Intern(o.Namespace), value.Intern(o.Kind), value.Intern(o.Name)}
 		first := written.Get("metadata.annotations").Map()[defaultContainer].Str
 		w.template, w.scaledToZero = x.templateOf(key, written.Get("spec"), first), spec.Get("replicas").Raw == "0"
 	}
@@ -71,7 +72,7 @@ func (x *Index) addRevision(o *object.Object) {
 		added.number = int64(object.ParseResourceVersion(o.Annotation("deployment.kubernetes.io/revision")))
 		spec = o.Get("spec.template.spec")
 	}
-	key := workloadKey{intern(o.Namespace), intern(owner.Kind), intern(owner.Name)}
+	key := workloadKey{value.Intern(o.Namespace), value.Intern(owner.Kind), value.Intern(owner.Name)}
 	known := x.revisions[key]
 	if !spec.Exists() || slices.ContainsFunc(known, func(r revision) bool { return r.number == added.number }) {
 		return

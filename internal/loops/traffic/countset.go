@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unique"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/object"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/value"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
@@ -107,7 +107,7 @@ func (set *countSet) add(cluster string, r *object.Request, more counts) {
 		if len(set.cells) >= maxCells {
 			set.mergeRare()
 		}
-		at.namespace = intern(at.namespace)
+		at.namespace = value.Intern(at.namespace)
 		at.name = strings.Clone(at.name)
 		known = set.cell(at)
 	}
@@ -121,9 +121,6 @@ func (set *countSet) cell(at cell) *counts {
 	return set.cells[at]
 }
 
-// intern returns one shared copy of a string that many rows have. It does not keep the surrounding input in memory.
-func intern(text string) string { return unique.Make(text).Value() }
-
 func (set *countSet) client(cluster string, r *object.Request) *client {
 	key := clientKey{cluster, r.User, r.Program}
 	known := set.clients[key]
@@ -132,7 +129,7 @@ func (set *countSet) client(cluster string, r *object.Request) *client {
 	case len(set.clients) >= maxClients:
 		return set.otherClients(cluster)
 	default:
-		known = &client{clientKey: clientKey{cluster, strings.Clone(r.User), intern(r.Program)}}
+		known = &client{clientKey: clientKey{cluster, strings.Clone(r.User), value.Intern(r.Program)}}
 		set.clients[known.clientKey] = known
 	}
 	if r.Pod != "" && len(known.pods) < maxPods && !slices.Contains(known.pods, r.Pod) {
@@ -164,7 +161,7 @@ func (set *countSet) action(cluster string, r *object.Request) *action {
 	}
 	added := key
 	for _, text := range []*string{&added.Group, &added.Resource, &added.verb, &added.subresource, &added.url} {
-		*text = intern(*text)
+		*text = value.Intern(*text)
 	}
 	set.actions[added] = &added
 	return &added

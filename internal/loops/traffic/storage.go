@@ -10,6 +10,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/object"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/value"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/loops/activity"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/plain"
@@ -51,7 +52,7 @@ func (l *Ledger) storage(key typeKey) *storage {
 		if len(l.types) >= maxActions {
 			return &storage{}
 		}
-		key.Group, key.Resource = intern(key.Group), intern(key.Resource)
+		key.Group, key.Resource = value.Intern(key.Group), value.Intern(key.Resource)
 		l.types[key] = &storage{}
 	}
 	return l.types[key]
@@ -113,7 +114,7 @@ func (m *creators) count(made creator) {
 		lists.Prune(counted, maxCreators, func(a, b creator) int { return counted.compare(b, a) })
 	}
 	// An assignment to a map also stores the key again, so the strings must be copied each time.
-	counted[creator{intern(made.kind), intern(made.namespace), strings.Clone(made.name), strings.Clone(made.client)}]++
+	counted[creator{value.Intern(made.kind), value.Intern(made.namespace), strings.Clone(made.name), strings.Clone(made.client)}]++
 }
 
 // compare sorts the creator with the most objects first.
