@@ -68,7 +68,8 @@ func (c *comparisons) readSaved(ctx context.Context, manifests []*desired.Manife
 		d.extent.add(seen)
 		d.origins.add(seen)
 		d.someHaveManagers = d.someHaveManagers || len(o.ManagedFields) > 0
-		if keepsAll || wanted[object.KeyWithoutNamespace(o.Ref())] || tools.IsHelmRecord(o) || tools.IsApp(o.Ref()) || tools.MayBeSettings(o) {
+		isOfTool := tools.IsHelmRecord(o) || tools.IsApp(o.Ref()) || tools.MayBeSettings(o)
+		if keepsAll || wanted[object.KeyWithoutNamespace(o.Ref())] || isOfTool {
 			d.live.keepIfNewest(seen)
 		}
 		switch o.Kind {

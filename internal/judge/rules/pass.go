@@ -144,7 +144,8 @@ func (p *Pass) start(ref report.ObjectRef, severity report.Severity, path fields
 // postpone says why it is too early to judge an object that the user asked about.
 func (p *Pass) postpone(track *history.Track, why string) {
 	if track.Subject {
-		p.tooEarly = append(p.tooEarly, report.Gap{What: track.Ref.String(), Why: why, Topic: "too early for " + track.Ref.Namespace + "/" + track.Ref.String()})
+		topic := "too early for " + track.Ref.Namespace + "/" + track.Ref.String()
+		p.tooEarly = append(p.tooEarly, report.Gap{What: track.Ref.String(), Why: why, Topic: topic})
 	}
 }
 
