@@ -32,7 +32,7 @@ var Leaves = map[string]reflect.Type{
 	"RawExtension": reflect.TypeFor[runtime.RawExtension](),
 }
 
-// fieldLines has the lines of each struct's fields.
+// fieldLines maps the name of each struct in structsFile to the lines that describe its fields.
 var fieldLines = sync.OnceValue(func() map[string]string {
 	all := map[string]string{}
 	for paragraph := range strings.SplitSeq(strings.ReplaceAll(structsFile, "\r", ""), "\n\n") {
@@ -83,6 +83,7 @@ func typeOf(expression string, within []string) reflect.Type {
 	for line := range strings.Lines(fieldLines()[expression]) {
 		inner, tags, _ := strings.Cut(strings.TrimSpace(line), " ")
 		fields = append(fields, reflect.StructField{
+			// Only the tags matter for JSON and for patches, so any exported name will do.
 			Name: fmt.Sprint("F", len(fields)),
 			Type: typeOf(inner, append(within, expression)),
 			Tag:  reflect.StructTag(tags),
