@@ -45,6 +45,7 @@ func (c Comparer) Objects(from, to *object.Object) []Change {
 // Values compares two JSON values that lie at path.
 func (c Comparer) Values(path Path, from, to string) []Change { return c.walk(nil, path, from, to) }
 
+// walk appends the differences between two values at a path. It goes as deep into maps and lists as they can be compared.
 func (c Comparer) walk(changes []Change, path Path, from, to string) []Change {
 	from, to = dropNull(from), dropNull(to)
 	if from == to {
@@ -72,7 +73,8 @@ func (c Comparer) walk(changes []Change, path Path, from, to string) []Change {
 	return append(changes, Change{Path: path, From: from, To: to, Reordered: IsReordering(from, to)})
 }
 
-// splitsMap reports whether a map that was added or removed is reported member by member.
+// splitsMap reports whether a map that was added or removed is reported member by member. Even without Leaves, that holds for a map
+// whose keys users choose, such as labels, and for a whole section, such as status.
 func (c Comparer) splitsMap(path Path, text string) bool {
 	if c.Leaves && text != "{}" {
 		return true
@@ -87,7 +89,9 @@ func dropNull(text string) string {
 	return text
 }
 
+// members compares two maps by the names of their members.
 func (c Comparer) members(changes []Change, path Path, from, to []value.Member) []Change {
+	// Two versions mostly have the same names in the same order, and then need no index.
 	sameNames := slices.EqualFunc(from, to, func(a, b value.Member) bool { return a.Name == b.Name })
 	if sameNames {
 		for i, member := range to {
@@ -141,6 +145,7 @@ func (c Comparer) keyed(changes []Change, path Path, from, to []string, before, 
 		positions[element.String()] = i
 	}
 	kept := make([]bool, len(before))
+	// order has the old positions of the items that stayed, in their new order. It is sorted unless they were reordered.
 	var order []int
 	for i, element := range after {
 		previous := ""
@@ -222,6 +227,7 @@ func appendLeaves(leaves []Change, layout Layout, path Path, text string) []Chan
 			leaves = appendLeaves(leaves, layout, path.With(element), items[i])
 		}
 	}
+	// Nothing was found below the value, so it is a leaf itself.
 	if len(leaves) == earlier && text != "" {
 		return append(leaves, Change{Path: path, To: text})
 	}

@@ -32,6 +32,7 @@ func Details(change Change) []Detail {
 	return []Detail{{Change: change}}
 }
 
+// atomic is the Layout in which no list has keys.
 func atomic(Path) Shape { return Shape{} }
 
 func isListOrAbsent(text string) bool { return text == "" || value.IsList(text) }
@@ -55,6 +56,7 @@ func itemDetails(path Path, from, to []string) (details []Detail) {
 	edited := map[int]bool{}
 	for _, i := range left {
 		name := value.Field(from[i], "name")
+		// successor is the position in the new list of the item that this one may have become.
 		successor, keepsName := named[name]
 		if !keepsName {
 			successor = i
@@ -65,12 +67,12 @@ func itemDetails(path Path, from, to []string) (details []Detail) {
 			edited[successor] = true
 			details = append(details, Details(Change{Path: path.With(Index(successor)), From: from[i], To: to[successor]})...)
 		} else {
-			details = append(details, Detail{Change{Path: path, From: from[i]}, true})
+			details = append(details, Detail{Change: Change{Path: path, From: from[i]}, Item: true})
 		}
 	}
 	for _, i := range joined {
 		if !edited[i] {
-			details = append(details, Detail{Change{Path: path, To: to[i]}, true})
+			details = append(details, Detail{Change: Change{Path: path, To: to[i]}, Item: true})
 		}
 	}
 	return details

@@ -73,7 +73,7 @@ func (s Set) Shape() Shape {
 	return shape
 }
 
-// keyField knows the one list key with a default that manifests commonly leave out.
+// keyField returns a key field with its default. Only protocol has one: it is the only key that manifests commonly leave out.
 func keyField(name string) value.Member {
 	if name == "protocol" {
 		return value.Member{Name: name, JSON: `"TCP"`}
@@ -100,6 +100,7 @@ func OwnedLayout(objects ...*object.Object) Layout {
 			}
 		}
 		switch {
+		// These two lists have the same shape in every type, so they need no managedFields.
 		case path.Is("metadata", "finalizers"):
 			return Shape{Set: true}
 		case path.Is("metadata", "ownerReferences"):

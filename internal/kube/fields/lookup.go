@@ -47,6 +47,7 @@ func (e Element) Position(items []string) int {
 	case ByValue:
 		return slices.IndexFunc(items, func(item string) bool { return value.Equal(item, e.Value) })
 	case ByKey:
+		// An item that has all the keys wins over one that leaves out a default.
 		if at := slices.IndexFunc(items, func(item string) bool { return e.matches(item, false) }); at >= 0 {
 			return at
 		}

@@ -52,6 +52,7 @@ func cachedSet(text string) Set {
 	setCache.Lock()
 	defer setCache.Unlock()
 	setCache.bytes += len(text)
+	// A full cache starts again empty.
 	if setCache.sets == nil || setCache.bytes > maxCachedSetBytes {
 		setCache.sets = map[string]Set{}
 		setCache.bytes = len(text)
@@ -179,7 +180,8 @@ func Owners(entries []object.Entry, path Path) (owners []object.Entry, whole boo
 	return around, len(around) > 0
 }
 
-// isAtomic tells a value that is owned as a whole from a map or list that was merely created empty.
+// isAtomic reports whether the value at a path is owned as a whole. A map or a list that was created empty looks the same in
+// managedFields. So a value is not atomic if any entry owns something inside it, or if its keys are always owned one by one.
 func isAtomic(entries []object.Entry, path Path) bool {
 	name := path.Last().Name
 	partOfMetadata := len(path) <= 2 && path.Under("metadata")
@@ -196,6 +198,7 @@ func StatusOnly(entry object.Entry) bool {
 	return len(members) == 1 && members[0].Name == "f:status"
 }
 
+// toLibrary converts the element to the form of structured-merge-diff, the library that parses managedFields.
 func (e Element) toLibrary() fieldpath.PathElement {
 	switch e.Kind {
 	case ByKey:
@@ -252,7 +255,7 @@ func elementOf(step fieldpath.PathElement) Element {
 	return Element{}
 }
 
-// Width counts the first level of the set.
+// Width counts the elements on the first level of the set. It is len(s.Elements()), without building the list.
 func (s Set) Width() (count int) {
 	if s.Set != nil {
 		count = s.Members.Size()

@@ -33,6 +33,7 @@ func Parse(text string) (Path, error) {
 	return path, nil
 }
 
+// parseElement reads the first element of a text. With isKey, a name takes all the rest, dots included.
 func parseElement(text string, isKey bool) (element Element, rest string, err error) {
 	switch text[0] {
 	case '[':
@@ -50,6 +51,7 @@ func parseElement(text string, isKey bool) (element Element, rest string, err er
 	return element, "", errors.New("a dot or [ must follow ]")
 }
 
+// parseItem reads what follows a [, in one of three forms: 0], ="value"] or name="app",port=80].
 func parseItem(text string) (element Element, rest string, err error) {
 	if digits, after, closed := strings.Cut(text, "]"); closed {
 		if index, err := strconv.Atoi(digits); err == nil && index >= 0 {

@@ -61,6 +61,7 @@ func (t *Tree) member(name string) *Tree {
 	return t.members[name]
 }
 
+// position is Element.Position with an index, which it builds once for each set of key names.
 func (t *Tree) position(element Element) int {
 	if t.below == nil {
 		t.items = value.Items(t.JSON)
@@ -82,6 +83,7 @@ func (t *Tree) position(element Element) int {
 	if at, found := t.byKey[names][element.String()]; found {
 		return at
 	}
+	// No item has all the keys. One may still match, if it leaves out keys that have a default.
 	if len(element.Keys) > maxIndexedKeys {
 		return element.Position(t.items)
 	}
