@@ -11,7 +11,8 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
-// Event is what both Events APIs and both recorders have in common.
+// Event is a Kubernetes Event from either API, core/v1 or events.k8s.io. client-go has a recorder for each: the older one in
+// tools/record, and the newer one in tools/events.
 type Event struct {
 	ID                      string
 	About                   report.ObjectRef
@@ -38,6 +39,7 @@ func (o *Object) IsEvent() bool { return o.Is("", "Event") || o.Is("events.k8s.i
 
 // Event reads an object for which IsEvent holds. The result does not point into the object.
 func (o *Object) Event() Event {
+	// The two APIs name most fields differently. first returns the first of the paths that is set.
 	first := func(paths ...string) gjson.Result {
 		for _, path := range paths {
 			if found := o.Get(path); found.String() != "" && found.Raw != "0" {

@@ -52,6 +52,7 @@ func (l *LogLine) Template() string { return string(l.AppendTemplate(nil)) }
 
 // AppendTemplate is Template without a new string for each line.
 func (l *LogLine) AppendTemplate(template []byte) []byte {
+	// Only this many bytes of the message and of the error are compared.
 	const longest = 300
 	if l.Withheld > 0 {
 		return strconv.AppendInt(template, int64(l.Withheld), 10)
@@ -63,6 +64,7 @@ func (l *LogLine) AppendTemplate(template []byte) []byte {
 			case char <= ' ':
 				wordStart, hasDigit = len(template), false
 			case char >= '0' && char <= '9':
+				// Take back what was appended of this word, and skip the rest of it.
 				template, hasDigit = template[:wordStart], true
 			case !hasDigit:
 				template = append(template, char)

@@ -71,7 +71,7 @@ func Named(ref report.ObjectRef) *Object {
 	return &Object{JSON: text, APIVersion: ref.APIVersion, Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name}
 }
 
-// Typed adds the type that the items of a typed list lack.
+// Typed sets apiVersion and kind in an object's JSON. The items of a list such as PodList come without them.
 func Typed(text, apiVersion, kind string) string {
 	if !value.IsMap(text) {
 		return text
@@ -167,7 +167,8 @@ func (o *Object) LastWrite() time.Time {
 	return last
 }
 
-// Owner returns the controlling owner, else the first one, in the object's own namespace.
+// Owner returns the controlling owner or, if there is none, the first owner. An ownerReference has no namespace, so the result gets
+// the object's own.
 func (o *Object) Owner() (owner report.ObjectRef, found bool) {
 	for _, item := range value.Items(o.OwnerReferences) {
 		ref := gjson.Parse(item)

@@ -15,7 +15,7 @@ type Observation struct {
 	Write *Write
 	// Refusal is an audited request that stored nothing.
 	Refusal *Refusal
-	// Sample is what the server showed of writes that left no version.
+	// Sample sums up writes that stored no version, and that were seen only while the server was handling them.
 	Sample *RequestSample
 	// Request is an audited request that is only counted. Reads stands for many of them, and Load for those of a live server.
 	Request *Request
@@ -29,6 +29,7 @@ type Observation struct {
 	Trace *Trace
 	// Named is an object that the user asks about, and that is known only as the owner of others.
 	Named *report.ObjectRef
+	// Break marks lost versions of a type. Gap is something that the report should cover, and that could not be read.
 	Break *Break
 	Gap   *report.Gap
 	// Unchecked is an optional check that could not be made.
@@ -52,7 +53,7 @@ type Observation struct {
 	Deleted bool
 	// Snapshot means that any number of writes may lie between this version and the one before.
 	Snapshot bool
-	// MayBeSnapshot marks a version from a file that can as well hold a watch as the output of kubectl get in a loop.
+	// MayBeSnapshot marks a version from a file that may hold either a watch or the repeated output of kubectl get.
 	MayBeSnapshot bool
 	// MetadataOnly means that Object lacks everything but its metadata.
 	MetadataOnly bool
@@ -103,7 +104,7 @@ type Write struct {
 	Replicas string `json:"replicas,omitempty"`
 	// Request is the JSON body, if it is a whole object or a patch. Package redact drops that of a Secret.
 	Request string `json:"request,omitempty"`
-	// MayBeDryRun is set for exports that drop the query string.
+	// MayBeDryRun means that the log export has dropped the query string. That is where dryRun and fieldManager would show.
 	MayBeDryRun bool `json:"mayBeDryRun,omitempty"`
 	// BodyLost means that the response was logged, but that the export has not kept it.
 	BodyLost bool `json:"bodyLost,omitempty"`

@@ -6,10 +6,10 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
-// RequestSample sums up one user's writes to one object that were caught in flight and made no version.
-// A later Sample of the same user, verb and object replaces an earlier one.
+// RequestSample sums up one user's writes to one object that made no version. They were caught in flight: a live server listed them
+// among the requests that it was handling at that moment. A later sample of the same user, verb and object replaces an earlier one.
 //
-// Without a user, it has only the counts of a type, and its target is AnyName in no namespace.
+// A sample without a user has only the counts of a type. Its target is then AnyName, in no namespace.
 type RequestSample struct {
 	// Target is named AnyName for a create, which shows no name in flight.
 	Target      report.ObjectRef `json:"target"`
