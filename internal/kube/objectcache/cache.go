@@ -84,6 +84,7 @@ func (s *Cache) Remove(places map[*Place]bool) {
 	})
 }
 
+// hold keeps an object uncompressed in its place, and compresses the oldest objects until the cache is within its limit.
 func (s *Cache) hold(p *Place, o *object.Object) {
 	if p.object == nil {
 		s.unpacked = append(s.unpacked, p)
@@ -101,6 +102,7 @@ func (s *Cache) packOldest() {
 	p := s.unpacked[0]
 	s.unpacked[0] = nil
 	s.unpacked = s.unpacked[1:]
+	// An object that Get has decompressed still has its compressed form.
 	if p.packed == nil {
 		packer := s.packerFor(p.object)
 		packer.uses++
@@ -113,7 +115,8 @@ func (s *Cache) packOldest() {
 
 // packer packs the objects of one kind.
 type packer struct {
-	// dictionary is that of sample. It has tables for packing, which sample should not keep alive.
+	// dictionary has the same content as that of sample. It also builds tables for compressing, which the long-lived sample
+	// should not keep in memory.
 	dictionary *s2.Dict
 	sample     *sample
 	uses       int
