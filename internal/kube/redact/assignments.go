@@ -4,10 +4,10 @@ import (
 	"strings"
 )
 
-// byPlace finds the values that a text assigns to the name of a credential, and the passwords in URLs. The text can be a
-// message, a log line, a command or a file in any format. So it is not parsed: byPlace looks at each character that can follow
-// a name.
-func byPlace(text string) (spans []span) {
+// assignedCredentials finds the values that a text assigns to a name such as "password", and the passwords in URLs. The text can be a
+// message, a log line, a command or a file in any format. So it is not parsed: each character that can follow a name is tried as the
+// sign of an assignment.
+func assignedCredentials(text string) (spans []span) {
 	// variable is what the last "name" says about the "value" that follows it, as in a container's env.
 	variable := ordinary
 	for at := 0; at < len(text); at++ {
@@ -28,6 +28,7 @@ func byPlace(text string) (spans []span) {
 		where := placeOf(a.name)
 		switch {
 		case strings.EqualFold(a.name, "name"):
+			// Only a short value can be a name, so do not search further for its end.
 			a.text = text[:min(len(text), at+maxName)]
 			name := a.value()
 			variable = placeOf(text[name.start:name.end])
@@ -37,7 +38,7 @@ func byPlace(text string) (spans []span) {
 		if where == ordinary {
 			continue
 		}
-		if given := a.value(); a.isMeant(given) && where.holds(text[given.start:given.end]) {
+		if given := a.value(); a.isRealAssignment(given) && where.holds(text[given.start:given.end]) {
 			spans = append(spans, given)
 			at = given.end - 1
 		}
@@ -52,12 +53,14 @@ type assignment struct {
 	text, name string
 	// start is where the name starts, and sign where the sign is.
 	start, sign int
-	quoted      bool
+	// quoted means that the name is in quotes, as a key in JSON is.
+	quoted bool
 }
 
 // assignmentAt reads the name before the sign at an offset. found is false if there is no name, or if the sign assigns nothing to it.
 func assignmentAt(text string, sign int) (a assignment, found bool) {
 	end := sign
+	// Go back over the spaces in name = value, and then over a closing quote, which may be escaped.
 	if text[sign] == '=' && end > 0 && text[end-1] == ' ' {
 		end = len(strings.TrimRight(text[:end], " "))
 	}
@@ -74,15 +77,18 @@ func assignmentAt(text string, sign int) (a assignment, found bool) {
 	case a.name == "":
 		return a, false
 	case text[sign] == ' ':
+		// A space assigns only after a flag or a setting, and not if another flag follows.
 		return a, (a.name[0] == '-' || a.isSetting()) && !strings.HasPrefix(text[sign:], " -")
 	case text[sign] == '>':
+		// Only an opening XML tag is followed by its value.
 		return a, start > 0 && text[start-1] == '<' && a.name[0] != '/'
 	}
 	// Between colons, it is a part of a longer name, such as that of a user.
 	return a, text[sign] == '=' || start == 0 || text[start-1] != ':'
 }
 
-// isSetting reports a line of a file that has a name, a space and one word, as the files of Redis and Fluent Bit have.
+// isSetting reports whether the name starts a line of the form "name word", as in the files of Redis and Fluent Bit. Redis's two
+// password settings count anywhere.
 func (a assignment) isSetting() bool {
 	if a.name == "requirepass" || a.name == "masterauth" {
 		return true
@@ -120,9 +126,11 @@ func (a assignment) value() span {
 		}
 		return span{start, start + len(strings.TrimRight(rest[:length], " \\"))}
 	}
+	// In JSON inside a string, backslashes come before the opening quote. The closing quote has as many.
 	escapes := len(rest) - len(strings.TrimLeft(rest, `\`))
 	switch {
 	case rest == "", rest[0] == '{', rest[0] == '[', rest[0] == '=':
+		// There is no single value here: the text ends, a map or a list begins, or the sign is part of ==.
 		return span{start, start}
 	case escapes < len(rest) && (rest[escapes] == '"' || rest[escapes] == '\''):
 		return quotedFrom(text, start+escapes+1, rest[:escapes+1])
@@ -135,6 +143,7 @@ func (a assignment) value() span {
 	case text[a.sign] == ':':
 		return upTo(" \t\r\n\"',]}")
 	case a.start > 0 && (text[a.start-1] == '?' || text[a.start-1] == '&'):
+		// It is a parameter in the query of a URL.
 		return upTo(" \t\r\n\"'&")
 	}
 	word := upTo(" \t\r\n\"'")
@@ -152,6 +161,7 @@ func (a assignment) value() span {
 	return word
 }
 
+// startsAssignment reports whether a text begins with a name and an equals sign.
 func startsAssignment(text string) bool {
 	name, _, found := strings.Cut(text[:min(len(text), maxName)], "=")
 	return found && name != "" && isWords(strings.ReplaceAll(name, " ", ""))
@@ -198,9 +208,9 @@ func trimmed(text string, s span) span {
 	return span{start, start + len(content)}
 }
 
-// isMeant reports whether this is a real assignment. It is false for a sentence such as "cannot get token: connection refused",
+// isRealAssignment reports whether this is a real assignment. It is false for a sentence such as "cannot get token: connection refused",
 // and for an image with its tag.
-func (a assignment) isMeant(given span) bool {
+func (a assignment) isRealAssignment(given span) bool {
 	sign, word := a.text[a.sign], a.text[given.start:given.end]
 	switch {
 	case word == "":
@@ -211,6 +221,7 @@ func (a assignment) isMeant(given span) bool {
 		// A flag that takes no value can be followed by any word.
 		return placeOf(a.name) == always || !isWords(word)
 	}
+	// The sign is a colon in the middle of a line, which sentences have too.
 	before := a.text[given.start-1]
 	isInQuotes := before == '"' || before == '\''
 	isImageTag := before == ':' && (strings.ContainsAny(a.name, "/.") || isNumber(strings.TrimPrefix(word, "v")))

@@ -6,7 +6,8 @@ const (
 	// bloomBits takes 16 MiB. At that size, a million values cause no false match in ordinary text.
 	bloomBits   = 1 << 27
 	bloomProbes = 8
-	// bloomPrefix is the length of the shortest value that a message is searched for.
+	// bloomPrefix is the length of the shortest value in the filter. The first bloomPrefix bytes of each value are added too, so that
+	// match can rule out most positions in a text with one lookup.
 	bloomPrefix = 8
 
 	fnvOffset = 14695981039346656037
@@ -56,7 +57,7 @@ func (t *bloomFilter) match(text string) (length int) {
 		return 0
 	}
 	for end := bloomPrefix; ; end++ {
-		isCutWord := length == 0 && isCut(text[end:]) && !strings.Contains(text[:end], " ")
+		isCutWord := length == 0 && startsWithEllipsis(text[end:]) && !strings.Contains(text[:end], " ")
 		if isCutWord || t.has(sum) {
 			length = end
 		}

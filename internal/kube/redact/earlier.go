@@ -14,7 +14,7 @@ import (
 func earlierEntries(metadata string) (entries []entry) {
 	for _, annotation := range value.Members(value.Field(metadata, "annotations")) {
 		text := strings.TrimSpace(value.Text(annotation.JSON))
-		if !copies.MatchString(annotation.Name) || !gjson.Valid(text) {
+		if !copyAnnotation.MatchString(annotation.Name) || !gjson.Valid(text) {
 			continue
 		}
 		entries = append(entries, entriesIn(text)...)

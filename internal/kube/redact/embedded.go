@@ -60,6 +60,7 @@ type embeddedReplacer struct {
 	paths map[string]bool
 }
 
+// replace returns a JSON value with each Secret manifest inside it replaced. path is where the value lies in its object.
 func (c embeddedReplacer) replace(text, path string, depth int) string {
 	mayHaveSecret := len(c.paths) > 0 || namesSecret(text)
 	switch {
@@ -101,6 +102,7 @@ func (c embeddedReplacer) replaceInString(quoted, path string, depth int) string
 	switch {
 	case replaced == compact:
 		return quoted
+	// The JSON has a Secret in it, but is not compact. Its layout would be lost, so the whole text is replaced.
 	case compact != content:
 		return value.Quote(c.text(written))
 	}
@@ -140,6 +142,7 @@ func asStrings(text string) string {
 	case value.IsString(text), text == "null":
 		return text
 	}
+	// The prefix keeps the number 1 and the string "1" from getting the same stand-in.
 	return value.Quote("\x00" + value.Canonical(text))
 }
 

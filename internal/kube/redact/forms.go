@@ -12,56 +12,61 @@ type span struct{ start, end int }
 
 // form is a credential that can be recognised by its format. The first group of pattern is what to hide.
 type form struct {
-	// signs make the search quick: the pattern is only tried on a text that has one of them.
-	signs   []string
+	// markers make the search quick: the pattern is only tried on a text that has one of them.
+	markers []string
 	pattern *regexp.Regexp
-	// confirms may be nil.
+	// confirms is a further test of what the pattern has found. It may be nil. always.holds accepts any value that is not a
+	// placeholder such as ${PASSWORD}, a switch or a small number.
 	confirms func(found string) bool
 }
 
 var forms = []form{
 	{
 		// Without its last line, the key has been cut short.
-		signs: []string{"PRIVATE KEY"},
+		markers: []string{"PRIVATE KEY"},
 		pattern: regexp.MustCompile(
 			`(?s)(-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(?:.*?-----END [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----|[\s\w+/=\\]*))`),
 	},
-	{signs: []string{"LS0tLS1CRUdJTi"}, pattern: regexp.MustCompile(`(LS0tLS1CRUdJTi[A-Za-z0-9+/]+=*)`), confirms: isEncodedKey},
-	{signs: []string{"eyJ"}, pattern: regexp.MustCompile(`(eyJ[\w-]{8,}\.[\w-]*(?:\.[\w-]+){1,3})`)},
+	// This is "-----BEGIN" in base64.
+	{markers: []string{"LS0tLS1CRUdJTi"}, pattern: regexp.MustCompile(`(LS0tLS1CRUdJTi[A-Za-z0-9+/]+=*)`), confirms: isEncodedKey},
+	// A JSON Web Token.
+	{markers: []string{"eyJ"}, pattern: regexp.MustCompile(`(eyJ[\w-]{8,}\.[\w-]*(?:\.[\w-]+){1,3})`)},
 	{
-		signs:    []string{"Bearer ", "bearer ", "BEARER "},
+		markers:  []string{"Bearer ", "bearer ", "BEARER "},
 		pattern:  regexp.MustCompile(`(?i)\bbearer +([\w.~+/-]{5,}[\w~+/-]=*)`),
 		confirms: func(found string) bool { return !isWords(found) || len(found) >= 20 },
 	},
-	{signs: []string{"Basic ", "basic "}, pattern: regexp.MustCompile(`(?i)\bbasic +([A-Za-z0-9+/]{8,}=*)`), confirms: isEncodedLogin},
+	{markers: []string{"Basic ", "basic "}, pattern: regexp.MustCompile(`(?i)\bbasic +([A-Za-z0-9+/]{8,}=*)`), confirms: isEncodedLogin},
 	{
 		// The address of a database as Go's MySQL driver writes it.
-		signs:    []string{"@tcp(", "@unix("},
+		markers:  []string{"@tcp(", "@unix("},
 		pattern:  regexp.MustCompile(`[\w.-]+:(\S+)@(?:tcp|unix)\(`),
 		confirms: always.holds,
 	},
 	{
-		signs: []string{"ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-", "xox", "k_live_", "hvs.", "AGE-SECRET-KEY-"},
+		// The tokens and keys of GitHub, GitLab, Slack, Stripe, Vault and age.
+		markers: []string{"ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-", "xox", "k_live_", "hvs.", "AGE-SECRET-KEY-"},
 		pattern: regexp.MustCompile(
 			`\b((?:gh[posu]_|github_pat_|glpat-|xox[abpr]-|[sr]k_live_|hvs\.|AGE-SECRET-KEY-)[\w-]{16,})`),
 	},
-	{signs: []string{"hooks.slack.com/"}, pattern: regexp.MustCompile(`hooks\.slack\.com/services/([\w/]+)`)},
+	{markers: []string{"hooks.slack.com/"}, pattern: regexp.MustCompile(`hooks\.slack\.com/services/([\w/]+)`)},
 	{
 		// Anyone who has a signed URL can use it.
-		signs:   []string{"sig=", "ignature="},
+		markers: []string{"sig=", "ignature="},
 		pattern: regexp.MustCompile(`[?&;](?:sig|(?:X-\w+-)?[Ss]ignature)=([^\s&;"'<]+)`),
 	},
 	{
-		signs:    []string{"jdbc:oracle:"},
+		markers:  []string{"jdbc:oracle:"},
 		pattern:  regexp.MustCompile(`jdbc:oracle:\w+:[\w.-]+/(\S+)@`),
 		confirms: always.holds,
 	},
 	{
-		signs:    []string{"PASSWORD '", "password '", "IDENTIFIED ", "identified "},
+		markers:  []string{"PASSWORD '", "password '", "IDENTIFIED ", "identified "},
 		pattern:  regexp.MustCompile(`(?i)\b(?:password|identified(?: with \w+)? by) +'([^'\n]+)'`),
 		confirms: always.holds,
 	},
-	{signs: []string{"machine "}, pattern: regexp.MustCompile(`\bmachine +\S+\s+login +\S+\s+password +(\S+)`), confirms: always.holds},
+	// An entry of a .netrc file.
+	{markers: []string{"machine "}, pattern: regexp.MustCompile(`\bmachine +\S+\s+login +\S+\s+password +(\S+)`), confirms: always.holds},
 	// These programs take a password after a flag that means something else to others.
 	afterFlag(`-p`, "mysql", "mariadb"),
 	afterFlag(`-p +`, "sshpass", "mongo", "docker login", "registry login"),
@@ -73,13 +78,13 @@ var forms = []form{
 func endsInPassword(command []string) bool {
 	line := strings.Join(command, " ")
 	lastWord := len(line) - len(command[len(command)-1])
-	return slices.ContainsFunc(byForm(line), func(s span) bool { return s.start >= lastWord })
+	return slices.ContainsFunc(credentialsByForm(line), func(s span) bool { return s.start >= lastWord })
 }
 
 // afterFlag returns the form of a password that follows a flag in the command line of one of the programs. flag is a regular expression.
 func afterFlag(flag string, programs ...string) form {
 	command := `\b(?:` + strings.Join(programs, "|") + `)\w*(?: (?:[^\n|;&]|\\\n){0,200}?)?? `
-	return form{signs: programs, pattern: regexp.MustCompile(command + flag + `["']?([^\s"';]+)`), confirms: always.holds}
+	return form{markers: programs, pattern: regexp.MustCompile(command + flag + `["']?([^\s"';]+)`), confirms: always.holds}
 }
 
 func isEncodedKey(found string) bool { return strings.Contains(decoded(found), "PRIVATE KEY") }
@@ -94,21 +99,21 @@ func decoded(encoded string) string {
 	return string(content)
 }
 
-// signsByStart has the signs of all forms by their first byte.
-var signsByStart = func() (table [256][]string) {
+// markersByStart has the markers of all forms by their first byte.
+var markersByStart = func() (table [256][]string) {
 	for _, f := range forms {
-		for _, sign := range f.signs {
-			table[sign[0]] = append(table[sign[0]], sign)
+		for _, marker := range f.markers {
+			table[marker[0]] = append(table[marker[0]], marker)
 		}
 	}
 	return table
 }()
 
-// hasSign reports whether a text has a sign of any form. It reads the text only once, since it runs on each string of a recording.
-func hasSign(text string) bool {
+// hasMarker reports whether a text has a marker of any form. It reads the text only once, since it runs on each string of a recording.
+func hasMarker(text string) bool {
 	for i := range len(text) - 1 {
-		for _, sign := range signsByStart[text[i]] {
-			if text[i+1] == sign[1] && strings.HasPrefix(text[i:], sign) {
+		for _, marker := range markersByStart[text[i]] {
+			if text[i+1] == marker[1] && strings.HasPrefix(text[i:], marker) {
 				return true
 			}
 		}
@@ -116,13 +121,13 @@ func hasSign(text string) bool {
 	return false
 }
 
-// byForm finds the credentials that need no name beside them.
-func byForm(text string) (spans []span) {
-	if !hasSign(text) {
+// credentialsByForm finds the credentials that need no name beside them.
+func credentialsByForm(text string) (spans []span) {
+	if !hasMarker(text) {
 		return nil
 	}
 	for _, f := range forms {
-		if !slices.ContainsFunc(f.signs, func(sign string) bool { return strings.Contains(text, sign) }) {
+		if !slices.ContainsFunc(f.markers, func(marker string) bool { return strings.Contains(text, marker) }) {
 			continue
 		}
 		for _, at := range f.pattern.FindAllStringSubmatchIndex(text, -1) {
@@ -145,7 +150,7 @@ func inURL(text string, start int) (password span, found bool) {
 		rest = rest[:end]
 	}
 	end := strings.IndexByte(rest, '@')
-	if uncut := strings.TrimRight(rest, ".…"); end < 0 && isCut(rest[len(uncut):]) {
+	if uncut := strings.TrimRight(rest, ".…"); end < 0 && startsWithEllipsis(rest[len(uncut):]) {
 		// The URL has been cut short, perhaps in its password.
 		user, secret, _ := strings.Cut(uncut, ":")
 		isPassword := !strings.ContainsAny(user, "/[?") && !isNumber(secret) && !port.MatchString(secret) && !reference.MatchString(secret)
@@ -163,6 +168,7 @@ func inURL(text string, start int) (password span, found bool) {
 	end += strings.LastIndexByte(host, '@')
 	user, secret, hasPassword := strings.Cut(rest[:end], ":")
 	switch {
+	// The @ is in the path or the query, and what comes before it is a host.
 	case strings.ContainsAny(user, "/[?"), port.MatchString(secret):
 		return span{}, false
 	case !hasPassword:

@@ -21,14 +21,14 @@ const (
 	snippetHasStandIn = "Replace <hidden N> with the real value."
 )
 
-// Hide returns data as it may leave the program, and leaves its argument as it is. The data is a string, an error, an observation,
-// a report or any part of one.
+// Hide returns a copy of data in which each credential is replaced by <hidden N>. The data is a string, an error, an observation, a
+// report or any part of one.
 //
 // It goes through the fields by reflection, so that a field that is added to a report is covered without a change here.
 func Hide[T any](r *Redactor, data T) T { return hideWith(&hider{Redactor: r}, data) }
 
-// HideAgain is for an observation that passed Hide before the Redactor learned more. It returns what Hide would now return for
-// the original. Two equal versions so stay equal, although only one of them passed early.
+// HideAgain is for an observation that passed Hide before the Redactor learned more. It returns what Hide would now return for the
+// original. So two equal versions stay equal, even if one of them was hidden earlier than the other.
 func HideAgain(r *Redactor, seen *object.Observation) *object.Observation {
 	return hideWith(&hider{Redactor: r, again: true}, seen)
 }
@@ -64,7 +64,7 @@ func (h *hider) value(v reflect.Value) (hidden reflect.Value, changed bool) {
 	case reflect.TypeFor[report.ObjectRef](), reflect.TypeFor[time.Time]():
 		return v, false
 	case reflect.TypeFor[string]():
-		return ifChanged(v, h.text(v.String(), ordinary, true))
+		return ifChanged(v, h.text(v.String(), ordinary, hideWords))
 	case reflect.TypeFor[json.RawMessage]():
 		text := string(v.Bytes())
 		if masked := h.field(text); masked != text {
@@ -128,6 +128,7 @@ func copyOf(v reflect.Value) reflect.Value {
 	return copied
 }
 
+// eachItem passes each item of a slice through hide. It copies the slice when the first item changes.
 func eachItem(list reflect.Value, hide func(reflect.Value) (reflect.Value, bool)) (hidden reflect.Value, changed bool) {
 	hidden = list
 	for i := range list.Len() {
@@ -191,6 +192,8 @@ func (r *Redactor) fieldsOf(t reflect.Type) []reflect.StructField {
 	return r.textFields[t]
 }
 
+// member hides one field of a struct, in the way that its name calls for. An ObjectRef or a Path also sets the scope for the fields
+// after it.
 func (h *hider) member(name string, v reflect.Value) (hidden reflect.Value, changed bool) {
 	isText := v.Kind() == reflect.String
 	switch {
@@ -204,7 +207,7 @@ func (h *hider) member(name string, v reflect.Value) (hidden reflect.Value, chan
 		return ifChanged(v, h.json(v.String(), "", ordinary))
 	case isText && name == "Command":
 		// A command with a stand-in would write the stand-in to the cluster, so the command is dropped.
-		if strings.Contains(h.text(v.String(), ordinary, true), hiddenStart) {
+		if strings.Contains(h.text(v.String(), ordinary, hideWords), hiddenStart) {
 			return ifChanged(v, "")
 		}
 		return v, false
@@ -219,7 +222,7 @@ func (h *hider) member(name string, v reflect.Value) (hidden reflect.Value, chan
 // inName hides the credentials in a name or a list of names. An ordinary word stays, even if a Secret has the same word.
 func (h *hider) inName(v reflect.Value) (hidden reflect.Value, changed bool) {
 	if v.Kind() == reflect.String {
-		return ifChanged(v, h.text(v.String(), ordinary, false))
+		return ifChanged(v, h.text(v.String(), ordinary, keepWords))
 	}
 	return eachItem(v, h.inName)
 }
@@ -227,7 +230,7 @@ func (h *hider) inName(v reflect.Value) (hidden reflect.Value, changed bool) {
 // inPath hides the credentials in a path or a list of paths. The key of an item can be a credential.
 func (h *hider) inPath(v reflect.Value) (hidden reflect.Value, changed bool) {
 	if v.Kind() == reflect.String {
-		return ifChanged(v, h.text(v.String(), ordinary, false))
+		return ifChanged(v, h.text(v.String(), ordinary, keepWords))
 	}
 	list := pathList{v.Pointer(), v.Len()}
 	if h.harmless[list] {
@@ -250,7 +253,7 @@ func (h *hider) error(err error) (hidden reflect.Value, changed bool) {
 	if err == nil {
 		return reflect.Value{}, false
 	}
-	text := h.text(err.Error(), ordinary, true)
+	text := h.text(err.Error(), ordinary, hideWords)
 	return reflect.ValueOf(hiddenError{text, err}), text != err.Error()
 }
 
@@ -258,7 +261,7 @@ func (h *hider) object(o *object.Object) *object.Object {
 	if o == nil {
 		return nil
 	}
-	// An object from the recording's backlog has only its JSON, and no parsed fields.
+	// Read the names from the JSON, because a recording passes objects whose other fields are not filled in.
 	names := gjson.GetMany(o.JSON, "metadata.name", "metadata.namespace")
 	h.names += "\n" + names[0].Str + "\n" + names[1].Str
 	return edited(o, h.json(o.JSON, "", ordinary))
@@ -280,6 +283,7 @@ func (h *hider) prepare(whole report.Report) {
 	}
 }
 
+// finding hides the credentials in a finding, and adds a note wherever that has changed a fix.
 func (h *hider) finding(f report.Finding) (hidden reflect.Value, changed bool) {
 	outer := h.scope
 	defer func() { h.scope = outer }()

@@ -21,7 +21,8 @@ type leaf struct {
 	isKey bool
 }
 
-// leaves walks a JSON text in one pass, and knows the places that Kubernetes' types have for a named value.
+// leaves walks a JSON text in one pass, and visits each leaf with the name that says most about it. That is its key, the name of its
+// environment variable, or the flag before it.
 type leaves struct {
 	in    *value.Walker
 	visit func(leaf)
@@ -45,7 +46,9 @@ func (l leaves) walk(text, name string, where place, depth int) {
 	}
 }
 
+// walkList judges an item that follows a flag by the name of that flag, as in ["--password", "x"].
 func (l leaves) walkList(text, name string, where place, depth int) {
+	// command has the words of a container's command or args so far. flag is the previous item, if that was a flag without a value.
 	const maxCommand = 32
 	flag := ""
 	var command []string
@@ -58,7 +61,8 @@ func (l leaves) walkList(text, name string, where place, depth int) {
 			command = append(command, word)
 		}
 		switch {
-		case word != "" && byForm(word) == nil && endsInPassword(command):
+		case word != "" && credentialsByForm(word) == nil && endsInPassword(command):
+			// The word is a password only because of the words before it, as in ["redis-cli", "-a", "x"].
 			l.walk(text, name, always, depth)
 		case flag != "" && !isFlag:
 			l.walk(text, flag, placeOf(flag), depth)
@@ -75,6 +79,7 @@ func (l leaves) walkList(text, name string, where place, depth int) {
 // walkMap judges the member "value" by the "name" or "key" beside it, as in env. Without such a member, it judges it by the
 // name of the map.
 func (l leaves) walkMap(text, name string, where place, depth int) {
+	// given is the member "value". It is visited last, because its name may come after it.
 	var given leaf
 	parent := name
 	keyEnd := l.in.Offset()
@@ -85,6 +90,7 @@ func (l leaves) walkMap(text, name string, where place, depth int) {
 		}
 		isString := value.IsString(l.in.Rest())
 		switch {
+		// This case and the next find the values of something like a Secret, which are credentials whatever their keys.
 		case parent == "stringData", parent == "data" && where == always:
 			l.walk(text, key, always, depth)
 		case key == "data" && strings.Contains(strings.ToLower(parent), "secret") && value.IsMap(l.in.Rest()):

@@ -49,7 +49,8 @@ func (r *Redactor) Learn(objects ...*object.Object) {
 
 var partSeed = maphash.MakeSeed()
 
-// learnPart skips what it has read lately, since most of an object is the same from one version to the next.
+// learnPart learns from the labels, the annotations or one section of an object. It skips what it has read lately, since most of an
+// object is the same from one version to the next.
 func (r *Redactor) learnPart(name, text string) {
 	const maxParts = 50_000
 	sum := maphash.String(partSeed, name) ^ maphash.String(partSeed, text)
@@ -79,6 +80,8 @@ func (r *Redactor) Spare(names ...string) {
 	}
 }
 
+// learnEntries learns the values of a Secret. It skips those that are public or common, and short settings such as a user name or a
+// port. A setting that could name an object is hidden only where it stands alone.
 func (r *Redactor) learnEntries(entries []entry) {
 	for _, e := range entries {
 		content := strings.TrimSpace(e.content)
@@ -135,6 +138,7 @@ func (r *Redactor) learnPlaced(content string) {
 func (r *Redactor) learnJSON(text, name string, where place) {
 	visit := func(l leaf) {
 		written := text[l.start:l.end]
+		// Most values are under an ordinary key and have no sign that could start an assignment.
 		if l.place == ordinary && consistsOf(written, func(c byte) bool { return !followsName[c] }) {
 			return
 		}
@@ -155,7 +159,7 @@ func (r *Redactor) learnJSON(text, name string, where place) {
 // learnText learns the credentials that are assigned inside a text. A rule may later shorten the text, and so cut off the name
 // that marks them.
 func (r *Redactor) learnText(text string) {
-	for _, s := range byPlace(text) {
+	for _, s := range assignedCredentials(text) {
 		r.learnPlaced(text[s.start:s.end])
 	}
 }

@@ -129,7 +129,7 @@ func (m *mask) match(text string) (length int) {
 		}
 		for _, neighbour := range m.sorted[max(0, at-1):min(at+1, len(m.sorted))] {
 			shared := sharedLength(neighbour, text)
-			if shared >= minEmbeddedLength && isCut(text[shared:]) {
+			if shared >= minEmbeddedLength && startsWithEllipsis(text[shared:]) {
 				return shared
 			}
 		}
@@ -141,8 +141,10 @@ func (m *mask) match(text string) (length int) {
 	return 0
 }
 
-// isCut reports whether the rest of a text starts with an ellipsis, so that what came before was cut short.
-func isCut(rest string) bool { return strings.HasPrefix(rest, "…") || strings.HasPrefix(rest, "...") }
+// startsWithEllipsis reports whether the rest of a text starts with an ellipsis, so that what came before was cut short.
+func startsWithEllipsis(rest string) bool {
+	return strings.HasPrefix(rest, "…") || strings.HasPrefix(rest, "...")
+}
 
 func sharedLength(a, b string) (length int) {
 	for length < min(len(a), len(b)) && a[length] == b[length] {

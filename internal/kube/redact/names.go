@@ -13,10 +13,11 @@ import (
 // maxName bounds the name of a key, a variable or a flag.
 const maxName = 128
 
-// place says when the value of a key, a variable or a flag is a credential, going by its name.
+// place says what the name of a key, a variable or a flag suggests about its value: under which condition that is a credential.
 type place int
 
 const (
+	// ordinary is for a name that does not suggest a credential.
 	ordinary place = iota
 	// ifRandom is for names such as key and auth, which mostly hold something else.
 	ifRandom
@@ -26,6 +27,7 @@ const (
 	unlessWords
 	// unlessNumber is for names such as token, which can also hold a count of tokens.
 	unlessNumber
+	// always is for names such as password and apiKey.
 	always
 )
 
@@ -64,6 +66,7 @@ func placeOf(name string) place {
 		before = words[len(words)-2]
 	}
 	switch {
+	// Alone, "pass" can count the tests that passed. proxy_pass is an address in nginx.
 	case last == "pass" && before == "":
 		return unlessNumber
 	case last == "pass":
@@ -88,6 +91,7 @@ func placeOf(name string) place {
 	case endsIn("password", "passwd", "passphrase", "passcode", "pwd", "requirepas", "dbpas", "storepas", "masterauth", "psk"):
 		return always
 	case slices.Contains(beforeOrdinary, before):
+		// Names such as pullSecret and tlsKey mostly hold the name of a Secret or a file, but can hold the credential itself.
 		if last == "secret" || before == "tls" {
 			return ifRandom
 		}
@@ -125,6 +129,7 @@ var hints = [256][]string{'p': {"pass", "pwd", "psk"}, 's': {"secret", "salt"}, 
 
 // hasHint is a quick test that avoids splitting nearly all names into words. It runs on each key of each object.
 func hasHint(name string) bool {
+	// Setting this bit turns an ASCII capital into a small letter.
 	const lower = 'a' - 'A'
 	for i := range len(name) - 2 {
 		for _, hint := range hints[name[i]|lower] {
@@ -152,7 +157,8 @@ func (p place) holds(text string) bool {
 	return !isCount && !isTime && !isSwitch && !reference.MatchString(text)
 }
 
-// looksRandom reports whether a text is one word with a long run in which letters and digits keep alternating.
+// looksRandom reports whether a text is one word with a long run in which letters and digits keep alternating, or which ends in the
+// padding of base64.
 func looksRandom(text string) bool {
 	const minRun, minTurns = 12, 3
 	if strings.ContainsAny(text, " \n") {

@@ -10,10 +10,11 @@ import (
 )
 
 const (
-	// valuesPerField is one more than the changes that a field's history keeps.
+	// valuesPerField is how many values of one field keep their numbers. Package history keeps 40 changes of a field, which have up to
+	// 41 values.
 	valuesPerField = 41
-	// maxRetired bounds, for one object, the values of the fields that it no longer has.
-	maxRetired = 256
+	// maxOfRemovedFields bounds, for one object, the values of the fields that it no longer has.
+	maxOfRemovedFields = 256
 	// maxLoose bounds two things that sweep keeps: the values that no object has any more, and the deleted objects.
 	maxLoose = 10_000
 )
@@ -70,7 +71,7 @@ func (n *numbering) numberOf(content string) int {
 	return known.number
 }
 
-// hold links the values that were numbered since the last call to an object.
+// hold notes that an object has the values that were numbered since the last call. sweep keeps their numbers while it does.
 func (n *numbering) hold(key object.Key) *holder {
 	if n.holders == nil {
 		n.holders = map[object.Key]*holder{}
@@ -98,7 +99,7 @@ func withEarlier(present, earlier []use) []use {
 		isKept[u] = true
 		perField[u.field]++
 	}
-	retired := 0
+	ofRemovedFields := 0
 	for _, u := range earlier {
 		count, isPresent := perField[u.field]
 		switch {
@@ -106,8 +107,8 @@ func withEarlier(present, earlier []use) []use {
 			continue
 		case isPresent && count < valuesPerField:
 			perField[u.field]++
-		case !isPresent && retired < maxRetired:
-			retired++
+		case !isPresent && ofRemovedFields < maxOfRemovedFields:
+			ofRemovedFields++
 		default:
 			continue
 		}
@@ -116,6 +117,7 @@ func withEarlier(present, earlier []use) []use {
 	return present
 }
 
+// release notes that an object was deleted, so that sweep may forget it and its values.
 func (n *numbering) release(key object.Key) {
 	if h := n.holders[key]; h != nil {
 		n.clock++

@@ -1,9 +1,11 @@
 // Package redact keeps credentials from leaving the program. It works in two steps.
 //
 // On the way in, [Redactor.Observation] replaces the values of Secrets by stand-ins, so that no rule sees them, and learns which
-// values are credentials. On the way out, [Hide] replaces those wherever else they turn up, along with all that is a credential by its
-// form or its place. It comes last so that the order of reading does not matter, and so that the rules judge the real values.
-// Stand-ins are equal for equal values, so a change still shows.
+// values are credentials. On the way out, [Hide] replaces those wherever else they turn up, along with whatever has the format of a
+// credential, or stands under a name such as "password". It comes last so that the order of reading does not matter, and so that the
+// rules judge the real values.
+//
+// A stand-in reads <value N> on the way in, and <hidden N> on the way out. Equal values get equal stand-ins, so a change still shows.
 package redact
 
 import (
@@ -26,6 +28,7 @@ import (
 // notBase64 ends the stand-in of a value under data that the server could not decode.
 const notBase64 = ", not base64>"
 
+// releasePrefix starts the name of each Secret or ConfigMap in which Helm stores a release.
 const releasePrefix = "sh.helm.release.v1."
 
 // minEmbeddedLength is the length of the shortest value that is searched for inside other text. Shorter ones occur there by chance.
@@ -41,7 +44,7 @@ var (
 		"deletionTimestamp", "deletionGracePeriodSeconds", "labels", "finalizers", "ownerReferences", "managedFields",
 	}
 	// These annotations hold a copy or a hash of the content in a form of their own.
-	copies = regexp.MustCompile(`(?i)last-applied|/applied$|/original|token-secret\.value|hash|checksum|digest`)
+	copyAnnotation = regexp.MustCompile(`(?i)last-applied|/applied$|/original|token-secret\.value|hash|checksum|digest`)
 )
 
 // Redactor numbers values in the order it meets them. The zero value is ready; it is not safe
@@ -130,6 +133,7 @@ func (r *Redactor) Observation(seen *object.Observation) {
 	if o == nil || seen.Write.Verb == "patch" {
 		r.learnRequest(seen.Write)
 	}
+	// The object was redacted or is a Secret, so the body of the request may have the same values in clear.
 	if seen.Object != o || isSecretRef(seen.Write.Target) {
 		seen.Write.Request = ""
 	}
@@ -139,6 +143,7 @@ func (r *Redactor) Observation(seen *object.Observation) {
 	}
 }
 
+// version puts stand-ins into one version of an object, and keeps their numbers for comparison with its later versions.
 func (r *Redactor) version(seen *object.Observation) {
 	o := seen.Object
 	key := object.KeyOf(o.Ref())
@@ -180,6 +185,7 @@ func (r *Redactor) secret(text string, around []string) string {
 	for i, member := range members {
 		if member.Name == "metadata" {
 			stored := value.Field(member.JSON, "uid") != ""
+			// A stored Secret always has a type. Without type and values, only its metadata was fetched.
 			metadataOnly := stored && len(hidden) == 0 && value.Find(members, "type") == ""
 			known := slices.Concat(hidden, around, plainAndEncoded(contents(earlierEntries(member.JSON))...))
 			members[i].JSON = r.metadata(member.JSON, known, metadataOnly)
@@ -224,6 +230,8 @@ func (r *Redactor) labels(text string, hidden []string) string {
 	return value.Map(labels)
 }
 
+// annotation returns the JSON value to show for an annotation of a Secret. last-applied is redacted like the Secret itself. Any other
+// annotation is replaced whole if it may repeat one of the hidden values.
 func (r *Redactor) annotation(annotation value.Member, hidden []string, metadataOnly bool) string {
 	r.numbers.field = annotation.Name
 	text := strings.TrimSpace(value.Text(annotation.JSON))
@@ -235,7 +243,7 @@ func (r *Redactor) annotation(annotation value.Member, hidden []string, metadata
 		return len(secret) >= minEmbeddedLength && (strings.Contains(text, secret) || inURL)
 	}
 	known := len(text) >= minEmbeddedLength && r.numbers.knows(text)
-	isCopy := copies.MatchString(annotation.Name) || strings.Contains(strings.ToLower(text), `data"`)
+	isCopy := copyAnnotation.MatchString(annotation.Name) || strings.Contains(strings.ToLower(text), `data"`)
 	repeatsValue := known || slices.ContainsFunc(hidden, embeds) || r.known.isIn(text)
 	if metadataOnly || isCopy || repeatsValue {
 		return value.Quote(r.standInFor(text))

@@ -17,7 +17,8 @@ var (
 	secretField = regexp.MustCompile(`^(?:type|immutable|(?:data|stringData|metadata)(?:\.\w+)?(?:\[[\w./-]+\])?)$`)
 )
 
-// refusal drops the body of a refused write to a Secret, and the server's message, which may quote it.
+// refusal drops the body of a refused write to a Secret. The server's message and its list of fields may quote that body, so it keeps
+// only the words that say who refused, and the paths that a Secret can have.
 func refusal(refused *object.Refusal) {
 	if refused == nil {
 		return

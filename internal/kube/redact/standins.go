@@ -27,12 +27,15 @@ type standIns struct {
 	last            int
 }
 
+// numberedTexts maps each text to its stand-in, and back.
 type numberedTexts struct {
 	standIns, texts map[string]string
 	size            int
 }
 
+// of returns the stand-in of a text, and gives it a new number if it has none.
 func (s *standIns) of(text string) string {
+	// overhead is about the bytes that the two map entries take, beside the text.
 	const overhead = 100
 	if known, found := s.recent.standIns[text]; found {
 		return known

@@ -32,8 +32,11 @@ type scope struct {
 	evidence *words
 }
 
-// text is the one function that decides what is hidden. where is the place of which the text is the whole value, if any.
-// withWords also hides the known values that could be ordinary words, which is wrong for a name or a path.
+// The values for the parameter withWords of hider.text.
+const hideWords, keepWords = true, false
+
+// text is the one function that decides what is hidden. If the text is the whole value of a key, where is what the name of that key
+// suggests. withWords also hides the known values that could be ordinary words, which is wrong for a name or a path.
 func (h *hider) text(text string, where place, withWords bool) string {
 	if h.again {
 		text = h.standIns.restore(text)
@@ -44,7 +47,7 @@ func (h *hider) text(text string, where place, withWords bool) string {
 	if where.holds(content) || (withWords && h.isKnownWhole(text, content)) {
 		return h.replace(text, []span{whole})
 	}
-	spans := slices.Concat(byForm(text), byPlace(text), h.known.find(text, h.isShown))
+	spans := slices.Concat(credentialsByForm(text), assignedCredentials(text), h.known.find(text, h.isShown))
 	for _, release := range h.releases {
 		spans = append(spans, release.all.find(text, h.isShown)...)
 	}
@@ -104,6 +107,7 @@ func (h *hider) json(text, name string, where place) string {
 	return withEdits(text, edits)
 }
 
+// leaf returns the content of one key or scalar, with its credentials hidden.
 func (h *hider) leaf(l leaf, content string, isString bool) string {
 	// Most of an object is the names of fields.
 	if l.isKey && isLetters(strings.TrimPrefix(content, "f:")) && !h.known.isIn(content) {
@@ -111,7 +115,8 @@ func (h *hider) leaf(l leaf, content string, isString bool) string {
 	}
 	isIdentifier := slices.Contains(identifiers, l.name)
 	switch {
-	// The server takes the name of a manager from a user agent, so even a well-formed one can be a token.
+	// Short numbers and the names of objects stay. A manager is still checked: the server takes its name from a user agent, so even a
+	// well-formed one can be a token.
 	case !isString && len(content) < minWord, isIdentifier && isName(content) && l.name != "manager":
 		return content
 	case l.isKey && (strings.HasPrefix(content, "k:{") || strings.HasPrefix(content, `v:"`)):
@@ -133,6 +138,7 @@ func (h *hider) isKnown(text string) bool {
 func (h *hider) field(text string) string {
 	parent, name := cutLast(h.path)
 	where := placeOf(name)
+	// In a path such as .env[name="PASSWORD"].value, the name of the variable decides.
 	_, variable, isNamed := strings.Cut(parent[strings.LastIndexByte(parent, '[')+1:], `name="`)
 	variable, isVariable := strings.CutSuffix(variable, `"]`)
 	switch {
@@ -160,7 +166,8 @@ func cutLast(path string) (parent, name string) {
 	return path[:max(0, at)], path[at+1:]
 }
 
-// placedKey is a value with the key that it was found under. A flag stands for the list that it is in.
+// placedKey joins a value and the key that it was found under, for Redactor.placed. A flag and "command" both count as "args", because
+// the path in a report shows only the list.
 func placedKey(name, content string) string {
 	if name == "command" || strings.HasPrefix(name, "-") {
 		name = "args"

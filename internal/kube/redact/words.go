@@ -4,7 +4,8 @@ import "strings"
 
 const (
 	// A word of fewer than minWord letters and digits is hidden only in quotes, or as the whole of a field.
-	minWord  = 4
+	minWord = 4
+	// maxWord bounds the length of a word, and maxWords their number.
 	maxWord  = 64
 	maxWords = 100_000
 )
@@ -33,6 +34,7 @@ func (w *words) add(word string) bool {
 
 func (w *words) has(word string) bool { return w != nil && w.all[word] }
 
+// find returns where the words stand alone in a text. It skips those for which isShown is true, since the output shows them anyway.
 func (w *words) find(text string, isShown func(string) bool) (spans []span) {
 	if w == nil || len(w.all) == 0 {
 		return nil
