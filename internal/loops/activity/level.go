@@ -41,8 +41,9 @@ const (
 
 // Level rates activity that could also be ordinary work, so it goes by passes and not by single writes.
 func (r Run) Level() Level {
+	// Repeats is the number of passes, and Count the number of single occurrences.
 	isLasting := r.Repeats >= minHotPasses || (r.Count >= floodCount && r.Repeats > 1)
-	// If each burst has only as many writes as one busy pass, a timer starts the bursts.
+	// Many short bursts come from a timer, and not from a loop. So the average burst must have MinRepeats occurrences.
 	isBusy := r.Count >= MinRepeats*r.Bursts
 	switch {
 	// Without times the pace is unknown, so a high count is taken to be Fast, and never Hot.
@@ -58,7 +59,8 @@ func (r Run) Level() Level {
 	return Few
 }
 
-// ProvenLevel judges activity that is known to be of no use, such as writes that change nothing. Each occurrence counts as a repeat.
+// ProvenLevel is Level for activity that is known to be of no use, such as writes that change nothing. It takes less to be Fast: each
+// occurrence counts, even if several come in one pass.
 func (r Run) ProvenLevel() Level {
 	if r.Count >= MinRepeats*max(1, r.Bursts) && (!r.Known || r.Pace() <= FastPace) {
 		return max(Fast, r.Level())

@@ -87,6 +87,7 @@ func (t *Tally) Run() Run {
 	usual := usualPause(t.buckets)
 	parts := splitAtBreaks(t.buckets, usual)
 	var bursts [][]bucket
+	// after is the index of the first part after the last burst.
 	after := 0
 	for i, part := range parts {
 		if countOf(part) < minBurst {
@@ -114,6 +115,7 @@ func (t *Tally) Run() Run {
 
 // usualPause is the median time between two repeats.
 func usualPause(buckets []bucket) time.Duration {
+	// A joined bucket has several pauses of about one length, which count that many times.
 	type pauses struct {
 		length time.Duration
 		times  int32
@@ -140,6 +142,7 @@ func usualPause(buckets []bucket) time.Duration {
 	return onePass
 }
 
+// splitAtBreaks splits the buckets at each pause that ends a burst. See minBreak for what such a pause is.
 func splitAtBreaks(buckets []bucket, usual time.Duration) (parts [][]bucket) {
 	start := 0
 	var previous time.Duration
@@ -155,14 +158,15 @@ func splitAtBreaks(buckets []bucket, usual time.Duration) (parts [][]bucket) {
 	return append(parts, buckets[start:])
 }
 
-// areAlike reports whether two bursts can be of one loop.
+// areAlike reports whether two bursts can be of one loop: they are at most maxBreak apart, and have a similar period.
 func areAlike(earlier, later []bucket) bool {
 	const factor = 5
 	a, b := max(onePass, runOf(earlier).Period), max(onePass, runOf(later).Period)
 	return between(lists.Last(earlier).last, later[0].first) <= maxBreak && max(a, b)/factor <= min(a, b)
 }
 
-// withoutOldEdits drops the buckets before a pause that is longer than maxBreak, and far longer than the usual pause.
+// withoutOldEdits drops the buckets before a pause that is longer than maxBreak, and far longer than the usual pause. At least
+// minTimerRepeats buckets must follow the pause, so that a single late edit does not hide the run before it.
 func withoutOldEdits(buckets []bucket, usual time.Duration) []bucket {
 	for i := len(buckets) - minTimerRepeats; i > 0; i-- {
 		if pause := between(buckets[i-1].last, buckets[i].first); pause > maxBreak && pause/breakFactor > usual {

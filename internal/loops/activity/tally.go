@@ -41,13 +41,14 @@ func (t *Tally) Add(at time.Time) {
 	if next > 0 {
 		b := &t.buckets[next-1]
 		inSamePass := b.repeats == 1 && between(b.first, when) < onePass
+		// It belongs to the bucket before it if it is in the same pass, or lies within that bucket's time.
 		if inSamePass || when <= b.last {
 			b.count++
 			b.last = max(b.last, when)
 			return
 		}
 	}
-	// An export may have the newest first.
+	// A log export may have the newest first, so it can also belong to the pass that follows it.
 	if next < len(t.buckets) {
 		if b := &t.buckets[next]; b.repeats == 1 && between(when, b.last) < onePass {
 			b.count++
