@@ -20,6 +20,7 @@ const (
 	maxAnswerDelay = time.Minute
 )
 
+// answerToEdits covers a controller that writes a few times after each edit to the spec of the object or of one of its owners.
 var answerToEdits = &Excuse{
 	Name:    "a controller's reactions to edits",
 	Ceiling: twiceASecond,
@@ -40,6 +41,7 @@ var answerToEdits = &Excuse{
 // followsEditsByHand reports whether a label or annotation that a program keeps, such as a hash of its input, changes only
 // after a person has edited the object.
 func followsEditsByHand(s Subject, series *history.Series) bool {
+	// A change answers an edit if it comes at most maxVersions versions later. Seq numbers the versions of one object.
 	const minSteps, maxVersions = 3, 4
 	if len(series.Steps) < minSteps || !series.Path.Under("metadata") {
 		return false
@@ -77,6 +79,7 @@ func editsOf(track *history.Track, answering *history.Writer, since time.Time) i
 	return len(edits)
 }
 
+// reportOnChildren covers at most one write to status for each change that others have made to the object's children and pods.
 var reportOnChildren = &Excuse{
 	Name:      "status that follows its children",
 	Ceiling:   twiceASecond,
@@ -86,19 +89,21 @@ var reportOnChildren = &Excuse{
 			return false
 		}
 		run := a.Run()
-		news := 0
+		childChanges := 0
 		for _, child := range slices.Concat(s.Graph.Children(s.Track), s.Graph.Pods(s.Track)) {
 			for _, other := range child.Activities(activity.Changed, activity.Created) {
 				// A controller has no reason to update the status after its own write to a child.
 				if other.Writer == nil || other.Writer.Manager != a.Writer.Manager {
-					news += lists.Count(other.Recent, func(m history.Moment) bool { return run.First.Sub(m.At) <= maxAnswerDelay })
+					childChanges += lists.Count(other.Recent, func(m history.Moment) bool { return run.First.Sub(m.At) <= maxAnswerDelay })
 				}
 			}
 		}
-		return run.Count <= news
+		return run.Count <= childChanges
 	},
 }
 
+// mayAnswer reports whether requests with this outcome can be a reaction. Refusals, creations and deletions cannot, and neither can
+// versions in which no field differs.
 func mayAnswer(a *history.Activity) bool {
 	return a.Outcome == activity.Changed || a.Outcome == activity.Unknown || a.Outcome == activity.StoredNothing
 }

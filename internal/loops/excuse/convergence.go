@@ -32,6 +32,8 @@ func EndedAfterStart(s Subject, run activity.Run, writers []*history.Writer) boo
 	return hasRested(s, run, min(max(shortRest, run.Span()/2), minRest)) && isBurstAfterCause(s, run, writers)
 }
 
+// hasRested reports whether a run has stopped: it has been quiet for rest, and for five times its longest pause. If its latest writes
+// have no time, they may have come a moment ago.
 func hasRested(s Subject, run activity.Run, rest time.Duration) bool {
 	return !run.Untimed && s.Now.Sub(run.Last) >= max(rest, 5*run.Pause)
 }
@@ -47,6 +49,8 @@ func (l List) MayConverge(s Subject, run activity.Run, writers []*history.Writer
 	return slices.Contains(l, Convergence) && run.Span() <= maxConvergence && isBurstAfterCause(s, run, writers)
 }
 
+// isBurstAfterCause reports whether a run is a single burst that began just after the object or one of its owners was created, or had
+// its spec edited by someone other than these writers.
 func isBurstAfterCause(s Subject, run activity.Run, writers []*history.Writer) bool {
 	if !run.Known || run.Bursts != 1 {
 		return false
@@ -57,6 +61,7 @@ func isBurstAfterCause(s Subject, run activity.Run, writers []*history.Writer) b
 		return precedes(step.At) && !slices.ContainsFunc(writers, step.Writer.Same)
 	}
 	for _, track := range append([]*history.Track{s.Track}, s.Graph.Ancestors(s.Track)...) {
+		// Only a first creation is a cause. An object that is created again and again may be the loop itself.
 		if len(track.Incarnations) == 1 && precedes(track.Incarnations[0].At) {
 			return true
 		}

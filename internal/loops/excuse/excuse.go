@@ -143,6 +143,7 @@ func (l List) Fields(s Subject, all []*history.Series, sides [][]*history.Writer
 	return judged
 }
 
+// cover gives the excuse to each step that has none yet.
 func (f *FieldExcuses) cover(e *Excuse) {
 	for i, own := range f.Steps {
 		if own == nil {
@@ -155,6 +156,7 @@ func (f *FieldExcuses) cover(e *Excuse) {
 func (l List) steps(s Subject, o *object.Object, series *history.Series) FieldExcuses {
 	excuseOf := func(step history.Step) *Excuse { return l.forChange(FieldStep{s, o, series.Path, step}) }
 	field := FieldExcuses{Steps: lists.Map(series.Steps, excuseOf)}
+	// So few changes cannot exceed any ceiling.
 	if series.Total < activity.MinHot {
 		return field
 	}
@@ -208,6 +210,7 @@ func (l List) Activity(s Subject, a *history.Activity, run activity.Run) (excuse
 	return nil, exceeded
 }
 
+// pathOf returns the field that a write to a subresource changes, or nil if that can be any field.
 func pathOf(subresource string) fields.Path {
 	switch subresource {
 	case "status":

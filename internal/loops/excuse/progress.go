@@ -42,7 +42,7 @@ var progress = &Excuse{
 	Ceiling: twiceASecond,
 	field:   isProgress,
 	alsoCovers: func(other, covered *history.Series) bool {
-		// Each step may take status out of a state and back, and so may the start.
+		// A field of status may change twice for each step of progress, into a state and out of it, and twice more at the start.
 		inProportion := other.Total <= 2*covered.Total+2
 		return (other.Path.Under("status") && inProportion) || changesOnlyWith(other, covered)
 	},
@@ -72,6 +72,7 @@ func isProgress(s Subject, series *history.Series) bool {
 // oneWay is false if a value is not a number, or if a number both rises and falls.
 func movementsOf(series *history.Series) (movements map[string]*movement, oneWay bool) {
 	movements = map[string]*movement{}
+	// No list has keys here, so items are compared by position.
 	comparer := fields.Comparer{Layout: func(fields.Path) fields.Shape { return fields.Shape{} }, Positions: true, Leaves: true}
 	for _, step := range series.Steps {
 		if step.Abridged {
@@ -113,7 +114,7 @@ func isBounded(s Subject, m *movement, mayBeShare bool) bool {
 	}
 	// Otherwise the spec or the status must name the end, as maxBatches does for currentBatch.
 	bounded := false
-	isBound := func(path fields.Path, text string) {
+	checkLimit := func(path fields.Path, text string) {
 		name := path.Last().Name
 		bound, err := strconv.ParseFloat(text, 64)
 		if value.IsList(text) {
@@ -122,10 +123,10 @@ func isBounded(s Subject, m *movement, mayBeShare bool) bool {
 		}
 		bounded = bounded || (err == nil && bound >= m.last && name != m.name && namesLimitOf(name, m.name))
 	}
-	walkSection(s.Track.Last(), "status", isBound)
-	walkSection(s.Track.Last(), "spec", isBound)
+	walkSection(s.Track.Last(), "status", checkLimit)
+	walkSection(s.Track.Last(), "spec", checkLimit)
 	if owner := s.Graph.Owner(s.Track); owner != nil {
-		walkSection(owner.Last(), "spec", isBound)
+		walkSection(owner.Last(), "spec", checkLimit)
 	}
 	return bounded
 }

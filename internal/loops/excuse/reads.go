@@ -22,7 +22,7 @@ type Read struct {
 	Run activity.Run
 	// If these reads were refused, Granted has the same client's equal reads that succeeded. It may be nil.
 	Granted *traffic.Reading
-	// OwnWrites has the same client's writes in the same namespace, but for those to Leases.
+	// OwnWrites has the same client's writes in the same namespace, except those to Leases.
 	OwnWrites []*activity.Tally
 }
 
@@ -36,7 +36,7 @@ var ForReads = List{
 // a loop, the reads are a part of that loop.
 func (e *Excuse) GoesWithWrites() bool { return e == readBeforeWrite || e == partOfWork }
 
-// Reads returns the excuse for some reads, or nil. If there is none, exceeded is the first that fits but for its ceiling, or nil.
+// Reads returns the excuse for some reads, or nil. If there is none, exceeded is the first that would fit slower reads, or nil.
 func (l List) Reads(r Read) (excused, exceeded *Excuse) {
 	for _, e := range l {
 		switch {
@@ -134,6 +134,7 @@ var partOfWork = &Excuse{
 	Name:    "reads that come with the client's writes to the same namespace",
 	Ceiling: 2 * time.Second,
 	reads: func(r Read) bool {
+		// A read must be much closer to a write than to the next read, or any steady writer would excuse it.
 		return r.Namespace != "" && !r.IsRefused() && r.Tally.ComesWith(r.OwnWrites, r.Run.Pace()/3)
 	},
 }
@@ -154,6 +155,7 @@ var waiting = &Excuse{
 		byOthers := r.writesSince(r.Run.First, func(a *history.Activity) bool { return !r.IsByClientOf(a) })
 		// Someone wrote the object shortly before the first read.
 		followsWrite := r.writesSince(r.Run.First.Add(-maxDelay), anyone) > r.writesSince(r.Run.First.Add(time.Second), anyone)
+		// The client reads a few times for each change that others make, or for a limited time after a write.
 		isWaiting := r.Run.Count <= readsPerChange*byOthers || (followsWrite && r.Run.Span() <= maxWait)
 		return !r.IsRefused() && isWaiting
 	},
@@ -177,8 +179,10 @@ var resync = &Excuse{
 	Name: "a short burst at a start or a resync",
 	reads: func(r Read) bool {
 		run := r.Run
+		// The length of the average burst is its number of passes times their pace.
 		isShort := time.Duration(run.Repeats/run.Bursts)*max(time.Second, run.Pace()) <= maxConvergence
 		if run.Bursts == 1 {
+			// A single burst must also have stopped, or it may be the start of a loop.
 			return !r.IsRefused() && isShort && r.Now.Sub(run.Last) >= max(minRest, 5*run.Pause)
 		}
 		perBurst := run.Count / run.Bursts

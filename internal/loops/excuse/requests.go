@@ -39,6 +39,7 @@ var helmRuns = &Excuse{
 			return false
 		}
 		records := helmRecordsBy(s, a.Writer.User)
+		// A new release record must lie between each write and the one before it, which is a.Recent[i].
 		for i, write := range a.Recent[1:] {
 			isBetween := func(record history.Moment) bool { return record.At.After(a.Recent[i].At) && !record.At.After(write.At) }
 			if !slices.ContainsFunc(records, isBetween) {
@@ -90,10 +91,13 @@ var retriedConflict = &Excuse{
 	requests: func(_ Subject, a *history.Activity) bool {
 		// client-go's retry on a conflict gives up after five tries.
 		const tries = 5
+		// The conflict of a create means that the object already exists, which no retry changes.
 		if a.Refusal == nil || a.Refusal.Code != http.StatusConflict || a.Refusal.Verb == "create" {
 			return false
 		}
 		run := a.Run()
+		// Either one success ended a short series of conflicts, or there are no more conflicts than retries would cause. The one added
+		// to Successes allows for a retry that is still going on.
 		gotPastAtOnce := a.Successes == 1 && a.GotThrough.After(run.Last) && run.Span() < time.Minute
 		return gotPastAtOnce || (a.Successes > 0 && a.Tally.Count() <= (tries-1)*(a.Successes+1))
 	},
@@ -121,6 +125,7 @@ var waitingDrain = &Excuse{
 	Ceiling: twiceASecond,
 	requests: func(_ Subject, a *history.Activity) bool {
 		const maxWait = 4 * time.Minute
+		// The server answers 429 to an eviction that a budget does not allow yet.
 		if a.Refusal == nil || a.Refusal.Code != http.StatusTooManyRequests {
 			return false
 		}
@@ -141,6 +146,7 @@ var builtInWork = &Excuse{
 		case activity.Unknown:
 			return true
 		case activity.Created:
+			// These are creates with generateName, whose names the log does not show. Each makes a different object.
 			return object.IsUnnamed(s.Track.Ref)
 		case activity.StoredNothing:
 			return a.Tally.Count() <= 2*s.Track.Count(activity.Changed, activity.Unknown)

@@ -24,6 +24,7 @@ var leaseRenewal = &Excuse{
 	// client-go renews after 2 of 15 seconds. Some programs renew a very long Lease every few seconds.
 	ownCeiling: func(s Subject) time.Duration {
 		duration := time.Duration(s.object().Get("spec.leaseDurationSeconds").Int()) * time.Second
+		// So allow 30 renewals for each duration, and always allow one a second, with some jitter.
 		return min(duration/30, 900*time.Millisecond)
 	},
 	// A change of leader is not a renewal.
@@ -112,6 +113,7 @@ func writesForPods(s Subject) int {
 		pods = max(pods, int(o.Get("status."+count).Int()))
 	}
 	ownsPods := o.Get("spec.template").Exists()
+	// An object without a pod template, such as a quota or a budget, may follow any pod in its namespace.
 	if !ownsPods {
 		pods = max(pods, s.Graph.PodsIn(o.Namespace))
 	}
@@ -184,6 +186,7 @@ var ownersScaling = &Excuse{
 			return scales || strings.HasPrefix(c.name(), "deployment.kubernetes.io/")
 		}
 		owner := c.Graph.Owner(c.Track)
+		// The owner's own replica count must have changed too.
 		return scales && owner != nil && owner.Field(c.path) != nil
 	},
 }
@@ -226,6 +229,7 @@ var poll = &Excuse{
 	},
 }
 
+// Package tools knows which changes each outside tool keeps making when all is well.
 var toolRoutine = &Excuse{
 	Name:    "routine work of its controller",
 	Ceiling: twiceASecond,

@@ -33,7 +33,8 @@ func walkSection(o *object.Object, section string, visit func(path fields.Path, 
 
 var amountWords = []string{"replicas", "replica", "instances", "count", "size", "shards", "nodes", "members", "workers", "parallelism"}
 
-// AsksForAmount returns the most objects that an object's spec may be asking for: its largest count, or longest list.
+// AsksForAmount returns the most objects that an object's spec may be asking for: its largest count, or the length of its longest
+// list.
 func AsksForAmount(o *object.Object) (most int) {
 	walkSection(o, "spec", func(path fields.Path, text string) {
 		if amount, err := strconv.Atoi(text); err == nil && plain.HasWord(path.Last().Name, amountWords...) {

@@ -16,11 +16,13 @@ import (
 
 // Timer is work that comes at the interval that a spec gives for it, or at a share of the lifetime that it states.
 var Timer = &Excuse{
-	Name:    "work at the interval that its spec asks for",
+	Name: "work at the interval that its spec asks for",
+	// This allows for an interval of one second, with some jitter.
 	Ceiling: 900 * time.Millisecond,
 	field: func(s Subject, series *history.Series) bool {
 		const minRenewals = 3
 		steps := series.Steps
+		// Work on a timer sets a new value each time, and has one regular writer. Anything else may be an oscillation or a fight.
 		if len(steps) < minRenewals || history.Values(steps) < len(steps) || len(history.Regulars(steps)) > 1 {
 			return false
 		}
@@ -40,12 +42,15 @@ func isOnTime(s Subject, run activity.Run) bool {
 		return false
 	}
 	pace := run.Pace()
+	// Some or all of the writes have no time, so only their average pace until now is known.
 	if !run.Known || run.DatedPause > 0 {
 		pace = run.PaceUntil(s.Now)
 	}
 	if AsksForPace(s.Track.Last(), pace) {
 		return true
 	}
+	// An owner can have timers for many things. One counts if it is a lifetime in status, if it is near the top of the spec, or if its
+	// path names this object.
 	return slices.ContainsFunc(slices.Concat(s.Graph.Ancestors(s.Track), s.Graph.Claimants(s.Track)), func(above *history.Track) bool {
 		return slices.ContainsFunc(s.Timers.of(above), func(t timer) bool {
 			return t.fits(pace) && (t.isInStatus || isGeneral(t.path) || namesChild(t.path, s.Track, above))
@@ -53,7 +58,8 @@ func isOnTime(s Subject, run activity.Run) bool {
 	})
 }
 
-// isGeneral reports whether a setting is about its object as a whole, and not about one of many components.
+// isGeneral reports whether a setting is about its object as a whole, and not about one of many components. It is if it lies at most
+// two levels below spec.
 func isGeneral(path fields.Path) bool { return len(path) <= 2 }
 
 // namesChild reports whether the path of a setting has a word from the child's name or kind. Words from the owner's name do not count.

@@ -23,7 +23,7 @@ var handover = &Excuse{
 	},
 }
 
-// scaling is one writer who moves a replica count.
+// scaling covers a replica count that one writer changes, or that only people with kubectl do.
 var scaling = &Excuse{
 	Name:    "scaling",
 	Ceiling: twiceASecond,
@@ -65,6 +65,7 @@ var releasing = &Excuse{
 	Ceiling: 2 * time.Second,
 	field: func(_ Subject, series *history.Series) bool {
 		name := series.Path.Last().Name
+		// The roles from Deployer on are deployment tools and people.
 		deploys := func(w *history.Writer) bool { return tools.ManagerOf(w.Manager, "").Role >= tools.Deployer }
 		writers := history.Regulars(series.Steps)
 		isVersion := plain.EndsInWord(name, "version", "tag", "chart") && len(writers) > 0 && lists.All(writers, deploys)
@@ -74,6 +75,7 @@ var releasing = &Excuse{
 		// With more different values than this, a return to one of them is a rollback and not a cycle.
 		const cycle = 3
 		values := history.Values(series.Steps)
+		// Most changes must bring a new value. With more values than a cycle has, a third of them is enough.
 		return history.IsMostlyNew(series.Steps) || (values > cycle && 3*values >= len(series.Steps))
 	},
 	// A chart puts its version into labels and checksums too.
