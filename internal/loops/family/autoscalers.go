@@ -23,7 +23,8 @@ func (g *Graph) IsAutoscaled(track *history.Track) bool {
 	case slices.ContainsFunc(o.ManagedFields, func(e object.Entry) bool { return e.Subresource == "scale" }):
 		return true
 	}
-	// Scaling leaves no entry where the manifest omits replicas.
+	// If the manifest omits replicas, scaling leaves no entry in managedFields. So a count that nobody owns, and that is above the
+	// default of 1, was set by scaling.
 	owners, _ := fields.Owners(o.ManagedFields, fields.Of("spec", "replicas"))
 	return len(o.ManagedFields) > 0 && len(owners) == 0 && o.Get("spec.replicas").Int() > 1
 }

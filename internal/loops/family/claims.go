@@ -16,6 +16,7 @@ type Contest struct {
 	Sources []*history.Track
 }
 
+// addClaims notes the targets that an object says it writes, as a Certificate names its Secret.
 func (g *Graph) addClaims(source *history.Track) {
 	o := source.Live()
 	if o == nil || o.Deleting {
@@ -31,6 +32,7 @@ func (g *Graph) addClaims(source *history.Track) {
 			g.Contests = append(g.Contests, contest)
 		} else if contest := g.contests[target][at]; lists.Last(contest.Sources) != source {
 			contest.Sources = append(contest.Sources, source)
+			// A controller would recreate this source if it were deleted, so its own advice is the one that works.
 			if claim.Generated {
 				contest.Cure = claim.Cure
 			}

@@ -43,7 +43,7 @@ type Graph struct {
 // New relates all that the store has seen.
 func New(store *history.Store) *Graph { return relate(store, store.Tracks()) }
 
-// SoFar is New for the middle of the input. It leaves out the versions that the store still holds back.
+// SoFar is New for use while input is still arriving. It leaves out the versions that the store holds back to put them in order.
 func SoFar(store *history.Store) *Graph { return relate(store, store.TracksSoFar()) }
 
 func relate(store *history.Store, tracks []*history.Track) *Graph {

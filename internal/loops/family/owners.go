@@ -44,6 +44,7 @@ func (g *Graph) Head(track *history.Track) *history.Track {
 	if !head.WasRead() {
 		return head
 	}
+	// The topmost object in the data may name an owner that is not in the data.
 	if ref, owned := head.Owner(); owned && ref.Kind != "Node" {
 		return g.Named(ref)
 	}
@@ -109,8 +110,9 @@ func ownerByLabel(child *history.Track, key string, sameName []*history.Track) *
 	return nil
 }
 
-// isLabelledBy reports whether a label probably shows ownership. It must come from a controller, and not from a person. If
-// managedFields name no setter, the key of the label must name the owner's kind or group.
+// isLabelledBy reports whether a label probably shows ownership. An operator must have set it, and not a person, a deployment tool or
+// Kubernetes itself. Its key must also name the owner's kind or group, unless that operator writes the owner's status. If
+// managedFields name no setter, the key alone decides.
 func isLabelledBy(child *object.Object, key string, owner *object.Object) bool {
 	domain, _, _ := strings.Cut(key, "/")
 	keyNamesOwnerType := strings.Contains(strings.ToLower(key), strings.ToLower(owner.Kind)) || domain == owner.Group()

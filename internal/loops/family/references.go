@@ -47,7 +47,8 @@ func (r Reference) Namespaces() []string {
 
 // To returns the reference to one object, in whichever API group.
 func To(ref report.ObjectRef) Reference {
-	return Reference{ref.Namespace, ref.Name, func(kind string) bool { return kind == ref.Kind }, ref.Namespace == ""}
+	isKind := func(kind string) bool { return kind == ref.Kind }
+	return Reference{Namespace: ref.Namespace, Name: ref.Name, fitsKind: isKind, anywhere: ref.Namespace == ""}
 }
 
 // NamedIn returns the objects that a message about one object may name. A bare word can be everyday English or the object's own name, so
@@ -64,6 +65,7 @@ func NamedIn(about report.ObjectRef, message string) (references []Reference) {
 		looksLikeName := len(qualifiers) > 0 || strings.ContainsAny(name, "-0123456789")
 		distinctive := looksLikeName && name != about.Name
 		fitsKind := func(kind string) bool { return distinctive || strings.Contains(lower, strings.ToLower(kind)) }
+		// In a word such as prod/db, any part before the name may be its namespace.
 		for _, namespace := range append([]string{about.Namespace}, qualifiers...) {
 			references = append(references, Reference{Namespace: namespace, Name: name, fitsKind: fitsKind})
 		}
@@ -129,6 +131,7 @@ func mountedKind(path fields.Path) string {
 		holder = path.Parent().Last().Name
 	}
 	switch {
+	// A field such as secretKey names a key inside the object.
 	case plain.EndsInWord(holder, "key"):
 		return ""
 	case strings.Contains(strings.ToLower(holder), "configmap"):

@@ -13,6 +13,7 @@ import (
 // Relatives returns some objects together with all that the rules may look at to judge them:
 // their owners and descendants, and what each of those uses, names, or is claimed or deployed by.
 func (g *Graph) Relatives(subjects []*history.Track) map[*history.Track]bool {
+	// members has the subjects and all that lies below them.
 	members := map[*history.Track]bool{}
 	for _, subject := range append(g.orphansOf(subjects), subjects...) {
 		if members[subject] {
@@ -78,6 +79,8 @@ func (g *Graph) orphansOf(subjects []*history.Track) (orphans []*history.Track) 
 	return orphans
 }
 
+// lacksOwner reports whether an object may have an owner that was not read. If the object itself was not read, that is always
+// possible.
 func (g *Graph) lacksOwner(track *history.Track) bool {
 	if !track.WasRead() {
 		return true

@@ -27,6 +27,7 @@ func (g *Graph) Revisions(workload *history.Track) (stored []Revision) {
 		stored = append(stored, Revision{o, number, template})
 	}
 	for _, o := range g.LiveChildren(workload, "ControllerRevision") {
+		// A ControllerRevision stores the template as a patch, with a directive that is not part of the template.
 		template := value.With(o.Get("data.spec.template").Raw, "$patch", "")
 		stored = append(stored, Revision{o, o.Get("revision").Int(), template})
 	}
