@@ -63,8 +63,8 @@ func (t *Track) Count(outcomes ...activity.Outcome) (count int) {
 	return count
 }
 
-// HasVersionsOfUnknown reports whether a watch shows the results of most requests that an audit log has without a response.
-// Those writes are then in the data twice, as requests and as versions.
+// HasVersionsOfUnknown reports whether the writes with the outcome Unknown are in the data twice: as audited requests without a
+// response, and as versions from a watch. It assumes so if there are more than half as many versions as such requests.
 func (t *Track) HasVersionsOfUnknown() bool {
 	unknown := t.Activities(activity.Unknown)
 	versions := 0
@@ -81,6 +81,7 @@ func (t *Track) HasVersionsOfUnknown() bool {
 
 func busierFirst(a, b *Activity) int { return cmp.Compare(b.Tally.Count(), a.Tally.Count()) }
 
+// count adds an occurrence to the Activity of its writer and outcome. If there are too many activities, the quieter half is dropped.
 func (t *Track) count(entry Occurrence) {
 	at := slices.IndexFunc(t.activities, entry.belongsTo)
 	if at < 0 {

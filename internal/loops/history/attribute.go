@@ -22,13 +22,14 @@ type write struct {
 	polled bool
 }
 
+// newWrite finds the managedFields entries that show a write between two versions. before may be nil.
 func newWrite(store *Store, before, after *object.Object, seen *object.Observation) *write {
 	w := &write{store: store, before: before, after: after, seen: seen}
 	if before == nil || len(before.ManagedFields) == 0 {
 		return w
 	}
 	for _, entry := range after.ManagedFields {
-		old, existed := find(before.ManagedFields, entry)
+		old, existed := findEntry(before.ManagedFields, entry)
 		moved := !existed || entry.Time.After(old.Time) || gainedField(old, entry)
 		if moved && IsWriter(entry) && !w.lostSubresource(entry) {
 			w.moved = append(w.moved, entry)
@@ -41,7 +42,7 @@ func newWrite(store *Store, before, after *object.Object, seen *object.Observati
 // "subresource", and so its update sends back every other manager's entry without that member.
 func (w *write) lostSubresource(entry object.Entry) bool {
 	return entry.Subresource == "" && slices.ContainsFunc(w.before.ManagedFields, func(old object.Entry) bool {
-		_, remains := find(w.after.ManagedFields, old)
+		_, remains := findEntry(w.after.ManagedFields, old)
 		return old.Subresource != "" && !remains && old.Manager == entry.Manager && old.Time.Equal(entry.Time)
 	})
 }
@@ -50,7 +51,7 @@ func gainedField(before, after object.Entry) bool {
 	return after.Fields != before.Fields && fields.SetOf(after).Gains(fields.SetOf(before))
 }
 
-func find(entries []object.Entry, entry object.Entry) (object.Entry, bool) {
+func findEntry(entries []object.Entry, entry object.Entry) (object.Entry, bool) {
 	if at := slices.IndexFunc(entries, entry.SameAs); at >= 0 {
 		return entries[at], true
 	}
@@ -72,6 +73,7 @@ func (w *write) time() (at time.Time, timed bool) {
 		movedWithTime := slices.ContainsFunc(w.moved, func(e object.Entry) bool { return !e.Time.IsZero() })
 		return at, w.before == nil || movedWithTime
 	}
+	// Without managedFields, the version has a time of its own only if one of its conditions got a later time.
 	at = object.Later(at, conditionTime(w.after))
 	return at, w.before == nil || at.After(object.Later(w.before.Created, conditionTime(w.before)))
 }
@@ -110,8 +112,9 @@ func (w *write) showsSeveralWrites() bool {
 // request is used, because it also has the user. If they disagree, managedFields win. If managedFields name nobody for sure,
 // the request is used only if it can have been the only write.
 func (w *write) attribute(change fields.Change) Step {
+	// The version was built from an audited write to scale, so that request made the change.
 	if w.seen.Object == nil {
-		return Step{Writer: w.audited()}
+		return Step{Writer: w.auditedWriter()}
 	}
 	step := w.byOwnership(change)
 	audited := w.seen.Write
@@ -124,14 +127,14 @@ func (w *write) attribute(change fields.Change) Step {
 	isOnlyWrite := w.isSingleWrite() && !otherMoved
 	switch {
 	case step.Writer != nil && step.Writer.Manager == audited.Manager:
-		return Step{Writer: w.audited()}
+		return Step{Writer: w.auditedWriter()}
 	case recorded && step.Writer.Manager != "" && audited.MayBeDryRun && w.isSingleWrite():
 		// An export without query strings lacks the fieldManager parameter too. Take the manager from managedFields, and the
 		// user from the log.
 		writer := Writer{Manager: step.Writer.Manager, User: audited.User, Subresource: audited.Subresource}
 		return Step{Writer: w.store.intern(writer)}
 	case !recorded && isOnlyWrite && canWrite(audited.Subresource, change.Path):
-		return Step{Writer: w.audited()}
+		return Step{Writer: w.auditedWriter()}
 	}
 	return step
 }
@@ -146,6 +149,7 @@ func (w *write) byOwnership(change fields.Change) Step {
 	}
 	owners, whole := fields.Owners(w.after.ManagedFields, change.Path)
 	ownsItems := func(e object.Entry) bool { return fields.SetOf(e).At(change.Path).Set != nil }
+	// The items of a keyed list are owned one by one, and nobody owns their order.
 	keyedReorder := change.Reordered && slices.ContainsFunc(owners, ownsItems)
 	if change.To != "" && !keyedReorder && len(owners) > 0 {
 		return w.amongOwners(owners, change.Path)
@@ -158,13 +162,14 @@ func (w *write) byOwnership(change fields.Change) Step {
 	var step Step
 	if !keyedReorder {
 		for _, entry := range previous {
-			now, survives := find(w.after.ManagedFields, entry)
+			now, survives := findEntry(w.after.ManagedFields, entry)
 			if !entry.Applies() || !survives {
 				continue
 			}
 			if now.Time.After(entry.Time) {
 				return Step{Writer: w.writerOf(now), Inferred: !w.isSingleWrite()}
 			}
+			// The applier has not written again, so someone else removed its field.
 			step.TakenByOther = change.To == ""
 		}
 	}
@@ -197,6 +202,7 @@ func (w *write) amongOwners(owners []object.Entry, path fields.Path) Step {
 	return Step{}
 }
 
+// canWrite reports whether a write to a subresource can change the field at a path. "" is the object itself.
 func canWrite(subresource string, path fields.Path) bool {
 	switch subresource {
 	case "":
@@ -211,7 +217,7 @@ func (w *write) writerOf(entry object.Entry) *Writer {
 	return w.store.intern(Writer{Manager: entry.Manager, Subresource: entry.Subresource})
 }
 
-func (w *write) audited() *Writer { return w.store.client(w.seen.Write) }
+func (w *write) auditedWriter() *Writer { return w.store.writerOfRequest(w.seen.Write) }
 
 // movers returns the writers whose entries moved, except those of the status subresource, which cannot raise generation.
 func (w *write) movers() []*Writer {
@@ -227,7 +233,7 @@ func (w *write) movers() []*Writer {
 // creator names who created the object: the only main-resource entry as old as the object itself.
 func (w *write) creator() *Writer {
 	if w.seen.Write != nil && w.seen.Write.Verb == "create" {
-		return w.audited()
+		return w.auditedWriter()
 	}
 	first := slices.DeleteFunc(slices.Clone(w.after.ManagedFields), func(e object.Entry) bool {
 		return e.Subresource != "" || e.Time.Sub(w.after.Created).Abs() > time.Second

@@ -21,10 +21,11 @@ type auditTrail struct {
 // WasAudited reports whether an audit log had a successful write to the object.
 func (t *Track) WasAudited() bool { return t.audit != nil }
 
-func (s *Store) client(write *object.Write) *Writer {
+func (s *Store) writerOfRequest(write *object.Write) *Writer {
 	return s.intern(Writer{Manager: write.Manager, User: write.User, Subresource: write.Subresource})
 }
 
+// addRequest takes a successful write from an audit log.
 func (s *Store) addRequest(seen *object.Observation) {
 	seen.Audited = true
 	write := seen.Write
@@ -36,16 +37,16 @@ func (s *Store) addRequest(seen *object.Observation) {
 		s.addSuccess(seen, true)
 		unnamed := write.Target
 		unnamed.Name = object.AnyName
-		s.emitRequest(s.track(unnamed, seen.Related), seen, activity.Created)
+		s.emitRequest(s.ensureTrack(unnamed, seen.Related), seen, activity.Created)
 	default:
-		s.addWrite(s.track(write.Target, seen.Related), seen)
+		s.addWrite(s.ensureTrack(write.Target, seen.Related), seen)
 	}
 }
 
 // addWrite takes a successful audited write to a named object, and works out what it did.
 //
 // A write stored nothing if its response has a resourceVersion that is already known, or the one that the update sent. A write
-// without a logged response cannot be judged in that way, and goes to addBodiless. Any other write is queued as a new version.
+// without a logged response cannot be judged in that way, and goes to addWithoutResponse. Any other write is queued as a new version.
 func (s *Store) addWrite(track *Track, seen *object.Observation) {
 	trail, write := ensure(&track.audit), seen.Write
 	if write.ID != "" && slices.Contains(trail.ids, write.ID) {
@@ -64,7 +65,7 @@ func (s *Store) addWrite(track *Track, seen *object.Observation) {
 	case write.Deletes() && seen.Object == nil:
 		s.addDeleteWithoutResponse(track, seen)
 	case write.Stored == 0:
-		s.addBodiless(track, seen)
+		s.addWithoutResponse(track, seen)
 	case storedNothing:
 		s.emitRequest(track, seen, activity.StoredNothing)
 		trail.remember(write.Stored)
@@ -78,6 +79,7 @@ func (s *Store) addWrite(track *Track, seen *object.Observation) {
 	}
 }
 
+// remember notes the resourceVersion in a response.
 func (a *auditTrail) remember(resourceVersion uint64) {
 	if !slices.Contains(a.stored, resourceVersion) {
 		a.stored = push(a.stored, resourceVersion)
@@ -89,10 +91,11 @@ func (a *auditTrail) updateOf(resourceVersion uint64) int {
 	return slices.IndexFunc(a.updates, func(o *object.Observation) bool { return o.Write.Sent == resourceVersion })
 }
 
-// addBodiless takes a successful write that was logged without its response.
-func (s *Store) addBodiless(track *Track, seen *object.Observation) {
+// addWithoutResponse takes a successful write that was logged without its response.
+func (s *Store) addWithoutResponse(track *Track, seen *object.Observation) {
 	trail, write := track.audit, seen.Write
-	// A lost body has a gap of its own, and another audit level would not help.
+	// Bodiless leads to the advice to raise the audit level. That would not help if the export lost the body, which is reported
+	// separately.
 	if !write.BodyLost {
 		s.Bodiless++
 	}
@@ -109,16 +112,17 @@ func (s *Store) addBodiless(track *Track, seen *object.Observation) {
 	case creates && hasVersion:
 		// The first version already counts as the creation.
 	case creates:
-		track.Incarnations = push(track.Incarnations, Incarnation{Moment: momentOf(seen), Creator: s.client(write)})
+		track.Incarnations = push(track.Incarnations, Incarnation{Moment: momentOf(seen), Creator: s.writerOfRequest(write)})
 		s.emitRequest(track, seen, activity.Created)
 	case write.Verb == "update" && write.Sent != 0:
-		s.addBodilessUpdate(track, seen)
+		s.addUpdateWithoutResponse(track, seen)
 	default:
 		s.emitRequest(track, seen, activity.Unknown)
 	}
 }
 
-func (s *Store) addBodilessUpdate(track *Track, seen *object.Observation) {
+// addUpdateWithoutResponse holds an update back, because only the next update can show whether it changed anything.
+func (s *Store) addUpdateWithoutResponse(track *Track, seen *object.Observation) {
 	trail := track.audit
 	// Both updates sent the same resourceVersion. If the earlier one had changed anything, the server would have refused this
 	// one with a conflict.
@@ -142,9 +146,9 @@ func (s *Store) emitUndecided(track *Track) {
 	}
 }
 
-// joined adds the audited request to a version from a watch. A log without bodies has no response to match, so the request is
+// withRequest adds the audited request to a version from a watch. A log without bodies has no response to match, so the request is
 // the update that sent the previous resourceVersion.
-func (a *auditTrail) joined(seen *object.Observation, previous uint64) *object.Observation {
+func (a *auditTrail) withRequest(seen *object.Observation, previous uint64) *object.Observation {
 	if a == nil || seen.Snapshot {
 		return seen
 	}

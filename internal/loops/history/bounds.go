@@ -18,7 +18,8 @@ import (
 const (
 	// maxSuspects bounds the deleted objects that are kept beyond maxGone, because they may be part of a loop.
 	maxSuspects = 5_000
-	// maxReasons bounds the reasons of the Events about one object, and maxBreaks the breaks of one type.
+	// maxReasons bounds the reasons of the Events about one object. maxBreaks bounds the places at which versions of one type were
+	// lost.
 	maxReasons = 64
 	maxBreaks  = 64
 	// minWriters is how many writers are kept before it pays to look for unused ones.
@@ -69,6 +70,7 @@ func (s *Store) forgetGone() {
 	s.nextSweep = len(s.tracks) + max(maxGone, len(s.tracks)-len(gone))/2
 }
 
+// suspicion is a cheap test for which tracks to keep. The rules decide later whether there is a loop.
 func (t *Track) suspicion() suspicion {
 	const repeats = 6
 	fieldRepeats := func(s *Series) bool { return s.Total >= repeats && !s.Path.Under("status") }

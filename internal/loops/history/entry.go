@@ -49,7 +49,7 @@ func momentOf(seen *object.Observation) Moment { return Moment{At: seen.At, Time
 
 // emitRequest emits a request for which there is no version.
 func (s *Store) emitRequest(track *Track, seen *object.Observation, outcome activity.Outcome) {
-	s.emit(Occurrence{Moment: momentOf(seen), Track: track, Outcome: outcome, Writer: s.client(seen.Write), Write: seen.Write})
+	s.emit(Occurrence{Moment: momentOf(seen), Track: track, Outcome: outcome, Writer: s.writerOfRequest(seen.Write), Write: seen.Write})
 }
 
 // emitCreation emits an object's first version, if that version is its creation. The first version that is seen can also be a
@@ -57,22 +57,25 @@ func (s *Store) emitRequest(track *Track, seen *object.Observation, outcome acti
 func (s *Store) emitCreation(track *Track, w *write) {
 	o, seen := w.after, w.seen
 	entry := Occurrence{Track: track, Outcome: activity.Created, After: o, Write: seen.Write}
+	// Without an audited request, a version is taken for the creation if it shows no sign of a second write.
 	fresh := o.Generation <= 1 && len(o.ManagedFields) <= 1 && o.LastWrite().Sub(o.Created) <= time.Second
 	if seen.Write != nil {
 		fresh = seen.Write.Verb == "create"
 	}
-	// A listed object was made at some time before the history starts.
+	// An object from a list was created at some time before the history starts. A new uid after an earlier version is always a
+	// creation.
 	if (fresh && !seen.Snapshot && !seen.Deleted) || w.before != nil {
 		entry.Moment, entry.Writer = lists.Last(track.Incarnations).Moment, w.creator()
 		s.emit(entry)
 	} else if s.OnBaseline != nil && !seen.Snapshot && !seen.Deleted {
 		s.OnBaseline(track, o)
 	}
+	// The only version that was seen is also the object's last.
 	if seen.Deleted {
 		moment := Moment{At: track.now.At, Timed: !seen.At.IsZero()}
 		deleted := Occurrence{Moment: moment, Track: track, Outcome: activity.Deleted, Before: o, After: o}
 		if seen.Write != nil {
-			deleted.Writer, deleted.Write = w.audited(), seen.Write
+			deleted.Writer, deleted.Write = w.auditedWriter(), seen.Write
 		}
 		s.emit(deleted)
 	}
@@ -95,6 +98,8 @@ func mainWriter(steps []Step) (writer *Writer, inferred bool) {
 	return writer, writer != nil && !isRecorded
 }
 
+// emitChange emits a version that was compared with the one before. If no changed field names a writer, it takes the audited client
+// or, where nothing changed, the only managedFields entry that moved.
 func (s *Store) emitChange(track *Track, w *write, changes []fields.Change, steps []Step) {
 	entry := Occurrence{
 		Moment: track.now, Track: track, Before: w.before, After: w.after, Changes: changes, Steps: steps, Write: w.seen.Write,
@@ -107,13 +112,13 @@ func (s *Store) emitChange(track *Track, w *write, changes []fields.Change, step
 		entry.Outcome = activity.Invisible
 	}
 	if request := w.seen.Write; request != nil && request.Deletes() {
-		track.noteDeleter(w.audited())
+		track.noteDeleter(w.auditedWriter())
 	}
 	entry.Writer, entry.Inferred = mainWriter(steps)
 	switch {
 	case entry.Writer != nil:
 	case w.seen.Write != nil:
-		entry.Writer = w.audited()
+		entry.Writer = w.auditedWriter()
 	case len(changes) == 0 && len(w.moved) == 1:
 		entry.Writer = w.writerOf(w.moved[0])
 	}

@@ -78,6 +78,7 @@ func (t *Track) addEvent(event object.Event) bool {
 	known := reason.counts[event.ID]
 	if event.Count > known {
 		rise := event.Count - known
+		// The new occurrences came after the last known one or, for an Event that is seen for the first time, since its start.
 		since := reason.Last
 		if known == 0 {
 			since = event.First
@@ -125,7 +126,7 @@ func makeRoom(counts map[string]int) {
 	lists.Prune(counts, maxEventsPerReason, func(a, b string) int { return cmp.Or(cmp.Compare(counts[a], counts[b]), cmp.Compare(a, b)) })
 }
 
-// forget keeps the occurrences that are known to lie from a time on.
+// forget drops the occurrences before a time, and those that may be before it.
 func (r *EventSummary) forget(before time.Time) {
 	if !r.First.Before(before) {
 		return

@@ -42,12 +42,13 @@ func (s *Store) fold(track *Track, seen *object.Observation) {
 	}
 	track.scaleOnly = seen.Object == nil && (before == nil || track.scaleOnly)
 	if seen.Write == nil && before != nil {
-		seen = track.audit.joined(seen, before.ResourceVersion)
+		seen = track.audit.withRequest(seen, before.ResourceVersion)
 	}
 	metadataOnly := seen.MetadataOnly
+	// sameParts means that both versions have the same parts of the object, so that a missing part is not taken for a removal.
 	sameParts := !track.MetadataOnly && !seen.MetadataOnly
 	if seen.MetadataOnly && seen.Write != nil && !recreated {
-		// A client that asks for metadata alone writes metadata.
+		// A client that asks for a response with metadata alone has written only metadata. The rest is as it was.
 		after = withMetadataOf(after, before)
 		metadataOnly, sameParts = track.MetadataOnly, true
 	}
@@ -58,10 +59,11 @@ func (s *Store) fold(track *Track, seen *object.Observation) {
 	}
 	previous := track.now
 	track.tick(w.time())
+	// The previous write left no time, and this one is the controller's reaction to it.
 	if canCompare && !previous.Timed && track.now.Timed && catchesUp(before, after) {
-		track.date(previous.Seq, track.now.At)
+		track.setTimeOf(previous.Seq, track.now.At)
 	}
-	s.count(track, seen)
+	s.countVersion(track, seen)
 	switch {
 	case recreated:
 		track.begin(after, w.creator())
@@ -74,6 +76,7 @@ func (s *Store) fold(track *Track, seen *object.Observation) {
 		s.emitChange(track, w, changes, steps)
 	}
 	s.setLast(track, after)
+	// An audit log can have the delete before the version that it deleted.
 	track.Deleted = seen.Deleted || orEmpty(track.audit).removed.covers(after)
 	track.MetadataOnly = metadataOnly
 	track.OnlyAudited = seen.Audited
@@ -123,6 +126,7 @@ func uidsDiffer(a, b *object.Object) bool { return a.UID != "" && b.UID != "" &&
 func scaled(track *Track, write *object.Write) *object.Object {
 	last := track.Last()
 	if last == nil {
+		// No version was read, so start from one that has only a name and a replica count.
 		last, _ = object.Parse(value.Encode(map[string]any{ // nil if the log names no type
 			"apiVersion": track.Ref.APIVersion,
 			"kind":       track.Ref.Kind,
@@ -194,8 +198,8 @@ func catchesUp(before, after *object.Object) bool {
 	return before.Get(observed).Int() < before.Generation && after.Get(observed).Int() == before.Generation
 }
 
-// date sets the time of a write that recorded none, such as a write to scale. The time is that of the controller's reaction.
-func (t *Track) date(seq int32, at time.Time) {
+// setTimeOf sets the time of a write that recorded none, such as a write to scale. The time is that of the controller's reaction.
+func (t *Track) setTimeOf(seq int32, at time.Time) {
 	dated := Moment{Seq: seq, At: at, Timed: true}
 	for _, series := range t.series {
 		if last := &series.Steps[len(series.Steps)-1]; last.Seq == seq {
@@ -208,8 +212,8 @@ func (t *Track) date(seq int32, at time.Time) {
 	}
 }
 
-// count adds a version to the totals that a report shows as its coverage.
-func (s *Store) count(track *Track, seen *object.Observation) {
+// countVersion adds a version to the totals that a report shows as its coverage.
+func (s *Store) countVersion(track *Track, seen *object.Observation) {
 	s.Now = object.Later(s.Now, track.now.At)
 	s.noteStart(track, seen)
 	if !track.Subject {

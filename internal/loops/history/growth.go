@@ -26,6 +26,8 @@ type Growth struct {
 func (t *Track) recordGrowth(w *write, changes []fields.Change, steps []Step) {
 	// The status of a built-in type is bounded by design, and changes more often than anything else.
 	skipsStatus := object.IsBuiltIn(w.after.Group())
+	// One write can change many fields of one item or one container, and each container is measured only once. measured has the
+	// containers so far, and item is the one that came or went in the previous change.
 	var measured []fields.Path
 	var item fields.Path
 	for i, change := range changes {
@@ -33,19 +35,19 @@ func (t *Track) recordGrowth(w *write, changes []fields.Change, steps []Step) {
 		if sameItem || (skipsStatus && change.Path.Under("status")) {
 			continue
 		}
-		var holder fields.Path
-		holder, item = containerOf(change, w)
-		isHolder := func(path fields.Path) bool { return len(path) == len(holder) && path.Within(holder) }
-		if len(holder) == 0 || len(measured) == maxGrowths || slices.ContainsFunc(measured, isHolder) {
+		var container fields.Path
+		container, item = containerOf(change, w)
+		isContainer := func(path fields.Path) bool { return len(path) == len(container) && path.Within(container) }
+		if len(container) == 0 || len(measured) == maxGrowths || slices.ContainsFunc(measured, isContainer) {
 			continue
 		}
-		measured = append(measured, holder)
-		t.measure(holder, w, Step{Moment: t.now, Writer: steps[i].Writer})
+		measured = append(measured, container)
+		t.measure(container, w, Step{Moment: t.now, Writer: steps[i].Writer})
 	}
 }
 
 // containerOf returns the field whose size a change may have altered and, if it is known, the item that came or went.
-func containerOf(change fields.Change, w *write) (holder, item fields.Path) {
+func containerOf(change fields.Change, w *write) (container, item fields.Path) {
 	switch {
 	case change.From == "":
 		item = change.Path.FirstMissing(w.before.JSON)

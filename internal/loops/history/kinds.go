@@ -37,13 +37,14 @@ func (s *Store) noteKind(kind schema.GroupKind) {
 		return
 	}
 	s.kinds.known[kind] = true
+	// A kind has a capital letter, and a resource has none.
 	isResource := kind.Kind == strings.ToLower(kind.Kind)
 	if !isResource && !object.IsBuiltIn(kind.Group) {
 		s.learnKind(schema.GroupResource{Group: kind.Group, Resource: object.Plural(kind.Kind)}, kind.Kind)
 	}
 }
 
-// learnKind also renames the tracks that have had the resource in place of their kind.
+// learnKind notes the kind of a resource. It also renames the tracks that have had the resource in place of their kind.
 func (s *Store) learnKind(resource schema.GroupResource, kind string) {
 	if s.kinds.byResource[resource] == kind {
 		return
@@ -68,6 +69,7 @@ func (s *Store) learnKind(resource schema.GroupResource, kind string) {
 // withKind returns an audited request with the kind of its target, as far as that is known.
 func (s *Store) withKind(seen *object.Observation) *object.Observation {
 	write := seen.Write
+	// Only a custom type has Resource set.
 	if write.Resource == "" {
 		return seen
 	}

@@ -72,7 +72,7 @@ func (m *LogMessage) add(at Moment) {
 
 func (m *LogMessage) forget(before time.Time) {
 	m.Tally.Forget(before)
-	m.Recent = from(m.Recent, before)
+	m.Recent = itemsFrom(m.Recent, before)
 }
 
 // Log returns what a log says about the object, or nil.
@@ -90,8 +90,9 @@ func (l *Log) Messages() []*LogMessage {
 	})
 }
 
-// Passes counts the controller's reconcile passes. If the lines have no reconcile id, one message that is not a failure stands for
-// a pass. A pass logs most of its messages once and a few in a loop, so it is the count on which most messages agree.
+// Passes counts the controller's reconcile passes. If the lines have no reconcile id, it returns one message to stand for the passes.
+// A pass logs most of its messages once and a few in a loop, so it picks the message whose count most other messages share. If all
+// messages are failures, it returns Failures.
 func (l *Log) Passes() *LogMessage {
 	if l.lastPass != "" {
 		return &l.passes
@@ -190,7 +191,7 @@ func (s *Store) addLog(seen *object.Observation) {
 		}
 		ref := line.About
 		ref.Kind = cmp.Or(ref.Kind, UnknownKind)
-		track = s.track(ref, seen.Related)
+		track = s.ensureTrack(ref, seen.Related)
 		name := types.NamespacedName{Namespace: track.Ref.Namespace, Name: track.Ref.Name}
 		if s.byName != nil {
 			s.byName[name] = append(s.byName[name], track)
@@ -235,9 +236,11 @@ func fitOf(line *object.LogLine, track *Track) int {
 	switch {
 	case about.Kind != "" && (about.Kind != track.Ref.Kind || (about.Group() != "" && about.Group() != track.Ref.Group())):
 		return 0
+	// The line gives the kind, or its Hint (such as the name of the logger) mentions this custom kind.
 	case about.Kind != "", strings.Contains(line.Hint, strings.ToLower(track.Ref.Kind)) && !object.IsBuiltIn(track.Ref.Group()):
 		return named
 	case !object.IsBuiltIn(track.Ref.Group()):
+		// An operator mostly logs about its custom resource, and not about a built-in child of the same name.
 		return likely
 	}
 	return possible

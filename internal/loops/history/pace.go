@@ -31,7 +31,8 @@ func runAfter[T Timed](earlier *activity.Tally, items []T) activity.Run {
 	return timedBy(tally.Run(), items)
 }
 
-// timedBy sets Known and Untimed on a run, from whether its latest items have times of their own.
+// timedBy sets Untimed on a run if none of its last few items has a time of its own. It sets Known if the run lasts for some time, or
+// if it has a time that is not merely that of an earlier version.
 func timedBy[T Timed](run activity.Run, latest []T) activity.Run {
 	isTimed := func(item T) bool { return item.When().Timed }
 	run.Untimed = !slices.ContainsFunc(lists.Tail(Within(run, latest), writesPerRound), isTimed)

@@ -58,6 +58,8 @@ func (t *Track) PodsAtWork(matches func(PodAtWork) bool) (pods []PodAtWork) {
 	halfway := latest.first.Add(latest.last.Sub(latest.first) / 2)
 	slices.SortFunc(spans, func(a, b podSpan) int { return strings.Compare(a.Pod, b.Pod) })
 	for _, span := range spans {
+		// A pod still works if it overlaps the latest pod and was seen within the last minute of that pod's work. It also does if it
+		// was seen in the second half of that work.
 		hasJustWorked := span.last.After(latest.first) && latest.last.Sub(span.last) < time.Minute
 		if hasJustWorked || !span.last.Before(halfway) {
 			pods = append(pods, span.PodAtWork)

@@ -24,6 +24,8 @@ const (
 func (t *Track) record(w *write) ([]fields.Change, []Step) {
 	comparer := fields.Comparer{Layout: fields.Guessing(fields.OwnedLayout(w.after, w.before)), Leaves: true}
 	changes := comparer.Objects(w.before, w.after)
+	// A version seems to have no time if no time in managedFields moved. That also happens to a second write within one second, whose
+	// time is then known. An old server (hasStaleTimes) does not move the time for a new value, so there it proves nothing.
 	isInSameSecond := func(c fields.Change) bool { return wasSetAt(t.now.At, w.after, c) }
 	if !t.now.Timed && !w.store.hasStaleTimes && slices.ContainsFunc(changes, isInSameSecond) {
 		t.now.Timed, t.lastTimed = true, t.now.Seq
@@ -85,6 +87,7 @@ func (t *Track) recordGeneration(w *write, changes []fields.Change) {
 		return
 	}
 	rise := GenerationRise{Moment: t.now, By: by}
+	// No changed field explains the rise, or not all of it.
 	if len(changes) == 0 || by > 1 {
 		rise.Movers = w.movers()
 	}
@@ -92,6 +95,7 @@ func (t *Track) recordGeneration(w *write, changes []fields.Change) {
 	trends.rises = push(trends.rises, rise)
 }
 
+// recordTemplate notes a change to the pod template, and whether the workload has had the new template before.
 func (t *Track) recordTemplate(w *write) {
 	trends := ensure(&t.trends)
 	if len(trends.sums) == 0 {
@@ -120,6 +124,8 @@ func (t *Track) recordChange(w *write, change fields.Change) Step {
 	return step
 }
 
+// addStep appends a step to the series of a field. To bound memory, it keeps only the time of the step that drops out, and cuts the
+// long values of the step that is no longer among the last wholeSteps.
 func (t *Track) addStep(path fields.Path, step Step) {
 	step.Sum = sum(step.To)
 	series := t.seriesAt(path)

@@ -17,6 +17,8 @@ func resourceOf(write *object.Write) schema.GroupResource {
 func (s *Store) addRefusal(seen *object.Observation) {
 	refusal := seen.Refusal
 	target := refusal.Target
+	// Resource is empty for a built-in type. For a custom type, the log may have only the resource in place of the kind. Then look the
+	// kind up, and otherwise learn it.
 	switch refusal.Resource {
 	case "":
 	case target.Kind:
@@ -24,7 +26,7 @@ func (s *Store) addRefusal(seen *object.Observation) {
 	default:
 		s.learnKind(resourceOf(&refusal.Write), target.Kind)
 	}
-	track := s.track(target, seen.Related)
+	track := s.ensureTrack(target, seen.Related)
 	if refusal.Code == http.StatusNotFound && refusal.Verb != "create" && refusal.Subresource == "" {
 		s.addNotFound(track, seen)
 	}
@@ -32,7 +34,7 @@ func (s *Store) addRefusal(seen *object.Observation) {
 		Moment:  momentOf(seen),
 		Track:   track,
 		Outcome: activity.Refused,
-		Writer:  s.client(&refusal.Write),
+		Writer:  s.writerOfRequest(&refusal.Write),
 		Write:   &refusal.Write,
 		Refusal: refusal,
 	})
@@ -56,7 +58,7 @@ func (s *Store) addSuccess(seen *object.Observation, stored bool) {
 			continue
 		}
 		for _, a := range track.activities {
-			if a.Refusal != nil && a.Writer == s.client(write) && isSuccessfulRetry(write, stored, a.Refusal) {
+			if a.Refusal != nil && a.Writer == s.writerOfRequest(write) && isSuccessfulRetry(write, stored, a.Refusal) {
 				a.Successes++
 				a.GotThrough = object.Later(a.GotThrough, seen.At)
 			}

@@ -123,6 +123,7 @@ func (s *Store) addNotFound(track *Track, seen *object.Observation) {
 func (s *Store) remove(track *Track, seen *object.Observation, gone removal) {
 	wasGone := track.Deleted
 	s.foldPending(track)
+	// If a pending version showed the deletion, folding it has already emitted that.
 	emittedByVersion := track.Deleted && !wasGone
 	ensure(&track.audit).removed = &gone
 	if last := track.Last(); last == nil || gone.covers(last) {
@@ -132,7 +133,7 @@ func (s *Store) remove(track *Track, seen *object.Observation, gone removal) {
 		s.emitRequest(track, seen, activity.Deleted)
 	}
 	if seen.Write.Deletes() || seen.Write.Verb == object.VerbDeleteCollection {
-		track.noteDeleter(s.client(seen.Write))
+		track.noteDeleter(s.writerOfRequest(seen.Write))
 	}
 	if track.Deleted && gone.certain {
 		s.removeContents(track.Ref, seen.At)
@@ -163,6 +164,8 @@ func (s *Store) removeContents(holder report.ObjectRef, at time.Time) {
 	}
 	for _, track := range contents {
 		s.foldPending(track)
+		// covers allows a second for the rounding of creationTimestamp. Add it back, since even an object from that last second is
+		// gone.
 		gone := &removal{at: at.Add(time.Second), certain: true}
 		if last := track.Last(); last == nil || gone.covers(last) {
 			ensure(&track.audit).removed = gone
@@ -185,6 +188,7 @@ func (s *Store) addCollectionDelete(seen *object.Observation) {
 		if !isKnownToExist || !selects(track.Last()) {
 			continue
 		}
+		// The request cannot have deleted an object that was created after it.
 		if last := track.Last(); last == nil || !last.Created.After(seen.At) {
 			s.addDeleteWithoutResponse(track, seen)
 		}

@@ -35,8 +35,8 @@ func (t *Track) countUndated(before time.Time) (most int) {
 	return most
 }
 
-// from returns the items that are not before start. The items must be sorted by time.
-func from[T Timed](items []T, start time.Time) []T {
+// itemsFrom returns the items that are not before start. The items must be sorted by time.
+func itemsFrom[T Timed](items []T, start time.Time) []T {
 	at := slices.IndexFunc(items, func(item T) bool { return !item.When().At.Before(start) })
 	if at < 0 {
 		return nil
@@ -46,7 +46,7 @@ func from[T Timed](items []T, start time.Time) []T {
 
 func (t *Track) forget(before time.Time) {
 	for path, series := range t.series {
-		series.Steps = from(series.Steps, before)
+		series.Steps = itemsFrom(series.Steps, before)
 		if series.earlier != nil {
 			series.earlier.Forget(before)
 		}
@@ -57,16 +57,16 @@ func (t *Track) forget(before time.Time) {
 	}
 	if t.trends != nil {
 		t.forgetRises(before)
-		t.trends.templates = from(t.trends.templates, before)
+		t.trends.templates = itemsFrom(t.trends.templates, before)
 		t.trends.growths = slices.DeleteFunc(t.trends.growths, func(g *Growth) bool { return !g.keepFrom(before) })
 	}
 	if len(t.Incarnations) > 0 {
 		// Always keep the current incarnation, even if it was created before that time.
-		t.Incarnations = lists.Tail(t.Incarnations, max(1, len(from(t.Incarnations, before))))
+		t.Incarnations = lists.Tail(t.Incarnations, max(1, len(itemsFrom(t.Incarnations, before))))
 	}
 	for _, a := range t.activities {
 		a.Tally.Forget(before)
-		a.Recent = from(a.Recent, before)
+		a.Recent = itemsFrom(a.Recent, before)
 	}
 	t.activities = slices.DeleteFunc(t.activities, func(a *Activity) bool { return a.Recent == nil })
 	if t.log != nil {
@@ -79,7 +79,8 @@ func (t *Track) forget(before time.Time) {
 
 // forgetRises drops the earlier rises of generation, and moves FirstGeneration up to just before the oldest rise that is left.
 func (t *Track) forgetRises(before time.Time) {
-	kept := from(t.trends.rises, before)
+	kept := itemsFrom(t.trends.rises, before)
+	// Nothing is dropped. A full list may have lost earlier rises already, so FirstGeneration must still move then.
 	if len(kept) == len(t.trends.rises) && len(kept) < maxRecent {
 		return
 	}
@@ -92,7 +93,7 @@ func (t *Track) forgetRises(before time.Time) {
 
 // keepFrom drops the steps before start, and reports whether any are left. Added shrinks in proportion.
 func (g *Growth) keepFrom(start time.Time) bool {
-	kept := from(g.Steps, start)
+	kept := itemsFrom(g.Steps, start)
 	if len(kept) < len(g.Steps) {
 		g.Added = g.Added * len(kept) / g.Total
 		g.Steps, g.Total = kept, len(kept)

@@ -41,7 +41,8 @@ func explainState(step *Step, path fields.Path, after *object.Object) {
 	step.Message = strings.Clone(plain.Shorten(message, maxMessage))
 }
 
-// forgetMessages keeps a message only for the last few states, and once for each.
+// forgetMessages bounds the memory that messages take. Only the latest step into each value keeps its message, and only for the last
+// maxStates values.
 func (s *Series) forgetMessages() {
 	const maxStates = 8
 	var kept []uint64

@@ -19,18 +19,14 @@ import (
 )
 
 const (
-	// reorderBytes is how much input is held back so that versions can be put in order.
-	reorderBytes = 16 << 20
-	// maxWaiting is more versions than fit into reorderBytes. It bounds Store.waiting, which keeps its items for versions that
-	// were folded early.
-	maxWaiting = reorderBytes >> 9
 	// unpackedBytes is how much of the newest versions is kept as it is. That is some thousands of objects.
 	unpackedBytes = 8 << 20
 	// maxGone bounds the tracks of objects that are gone, or known only from Events and logs.
 	maxGone = 20_000
 )
 
-// Store holds the tracks of all objects. It is not safe for concurrent use.
+// Store holds the tracks of all objects. A subject is an object that the user asked about, as opposed to one that was read as context.
+// A Store is not safe for concurrent use.
 type Store struct {
 	// Now is the newest time in the data.
 	Now time.Time
@@ -112,6 +108,7 @@ func (s *Store) Add(seen *object.Observation) {
 		s.auditedFrom = object.Earlier(s.auditedFrom, seen.At)
 	}
 	s.WatchedFrom = object.Later(s.WatchedFrom, seen.WatchedFrom)
+	// These may add or rename a track, which would leave the index for log lines out of date.
 	if seen.Object != nil || seen.Write != nil || seen.Refusal != nil {
 		s.byName = nil
 	}
@@ -123,18 +120,18 @@ func (s *Store) Add(seen *object.Observation) {
 	case seen.Log != nil:
 		s.addLog(seen)
 	case seen.Named != nil:
-		s.track(*seen.Named, false)
+		s.ensureTrack(*seen.Named, false)
 	case seen.Sample != nil:
-		s.track(seen.Sample.Target, seen.Related).addSample(seen.Sample)
+		s.ensureTrack(seen.Sample.Target, seen.Related).addSample(seen.Sample)
 	case seen.Refusal != nil:
 		s.addRefusal(seen)
 	case seen.Write != nil:
 		s.addRequest(s.withKind(seen))
 	case seen.Object != nil:
-		s.queue(s.track(seen.Object.Ref(), seen.Related), seen)
+		s.queue(s.ensureTrack(seen.Object.Ref(), seen.Related), seen)
 	}
 	if seen.Upgrade != nil && seen.Object != nil {
-		ensure(&s.track(seen.Object.Ref(), seen.Related).trends).upgrade = seen.Upgrade
+		ensure(&s.ensureTrack(seen.Object.Ref(), seen.Related).trends).upgrade = seen.Upgrade
 	}
 	if len(s.tracks) > s.nextSweep {
 		s.forgetGone()
@@ -147,19 +144,12 @@ func (s *Store) addEvent(seen *object.Observation) {
 		return
 	}
 	s.Now = object.Later(s.Now, event.Last)
-	track := s.track(event.About, seen.Related)
+	track := s.ensureTrack(event.About, seen.Related)
 	if write := seen.Write; write != nil {
 		track.notePod(PodAtWork{Pod: write.Pod, Manager: write.Manager, User: write.User}, seen.At)
 	}
 	if track.addEvent(event) {
 		s.emit(Occurrence{Moment: Moment{At: cmp.Or(seen.At, event.Last), Timed: true}, Track: track, Event: &event})
-	}
-}
-
-// Flush folds in what is still held back.
-func (s *Store) Flush() {
-	for len(s.waiting) > 0 {
-		s.foldOldest()
 	}
 }
 
@@ -193,6 +183,7 @@ func (s *Store) Find(ref report.ObjectRef) *Track {
 func (s *Store) Subjects() int {
 	count := s.forgotten
 	for _, track := range s.tracks {
+		// A track without a name collects requests to a whole type. It counts as an object only if some of those were refused.
 		standsForType := object.IsUnnamed(track.Ref) && track.Count(activity.Refused) == 0
 		if track.Subject && !standsForType {
 			count++
@@ -201,9 +192,11 @@ func (s *Store) Subjects() int {
 	return count
 }
 
-func (s *Store) track(ref report.ObjectRef, related bool) *Track {
+// ensureTrack returns an object's track, and creates it if there is none. Unless related is set, it marks the object as a subject.
+func (s *Store) ensureTrack(ref report.ObjectRef, related bool) *Track {
 	track := s.tracks[object.KeyOf(ref)]
 	if track == nil {
+		// Learning the kind can rename an existing track to this key, so look again afterwards.
 		s.noteKind(schema.GroupKind{Group: value.Intern(ref.Group()), Kind: value.Intern(ref.Kind)})
 		track = s.tracks[object.KeyOf(ref)]
 	}
@@ -230,106 +223,4 @@ func (s *Store) drop(track *Track) {
 	delete(s.tracks, object.KeyOf(track.Ref))
 	s.byCollection.remove(track)
 	s.byName = nil
-}
-
-// queue holds a version back, in the order of resourceVersions. If two sources have the same version, it merges them.
-func (s *Store) queue(track *Track, seen *object.Observation) {
-	isStreamed := !seen.Snapshot && seen.ResourceVersion() != 0
-	if isStreamed && track.hasOnlySnapshot && track.Exists() && seen.ResourceVersion() < track.Last().ResourceVersion {
-		s.takeBackSnapshot(track)
-	}
-	at, known := placeOf(track.pending, seen.ResourceVersion())
-	if known {
-		s.checkOneCluster(track, track.pending[at].Object, seen.Object)
-		s.waitingBytes -= track.pending[at].Size()
-		track.pending[at] = merged(*track.pending[at], *seen)
-		s.waitingBytes += track.pending[at].Size()
-		return
-	}
-	track.pending = slices.Insert(track.pending, at, seen)
-	s.waiting = append(s.waiting, track)
-	s.waitingBytes += seen.Size()
-	for s.waitingBytes > reorderBytes || len(s.waiting) > maxWaiting {
-		s.foldOldest()
-	}
-}
-
-// takeBackSnapshot makes room for the history of an object whose present state was folded first. In a large cluster, a list can
-// arrive long before the replay of the same objects.
-func (s *Store) takeBackSnapshot(track *Track) {
-	snapshot := &object.Observation{Object: track.Last(), Snapshot: true, MetadataOnly: track.MetadataOnly}
-	s.cache.Remove(map[*objectcache.Place]bool{&track.newest: true})
-	track.newest, track.hasOnlySnapshot = objectcache.Place{}, false
-	track.now, track.lastTimed, track.Incarnations = Moment{}, 0, nil
-	if track.Subject {
-		s.Versions = max(0, s.Versions-1)
-	}
-	s.queue(track, snapshot)
-}
-
-// placeOf returns where a resourceVersion belongs among pending versions, and whether it is there already.
-func placeOf(pending []*object.Observation, resourceVersion uint64) (at int, known bool) {
-	end := len(pending)
-	if resourceVersion == 0 || end == 0 || resourceVersion > pending[end-1].ResourceVersion() {
-		return end, false
-	}
-	return slices.BinarySearchFunc(pending, resourceVersion, func(o *object.Observation, wanted uint64) int {
-		return cmp.Compare(o.ResourceVersion(), wanted)
-	})
-}
-
-// merged combines two observations of the same version. It keeps the fuller object, and prefers the time of an audited request.
-func merged(a, b object.Observation) *object.Observation {
-	if showsMore(b, a) {
-		a.Object = b.Object
-		a.MetadataOnly = b.MetadataOnly
-	}
-	onlyOtherAudited := a.Write == nil && b.Write != nil
-	if onlyOtherAudited || a.At.IsZero() {
-		a.At = b.At
-	}
-	a.Write = cmp.Or(a.Write, b.Write)
-	a.Deleted = a.Deleted || b.Deleted
-	a.Snapshot = a.Snapshot && b.Snapshot
-	a.MayBeSnapshot = a.MayBeSnapshot && b.MayBeSnapshot
-	a.Audited = a.Audited && b.Audited
-	return &a
-}
-
-// showsMore reports whether one sighting of a version has more of the object than another.
-func showsMore(seen, other object.Observation) bool {
-	switch {
-	case seen.Object == nil:
-		return false
-	case other.Object == nil, other.MetadataOnly:
-		return true
-	}
-	return !seen.MetadataOnly && len(seen.Object.ManagedFields) > len(other.Object.ManagedFields)
-}
-
-func (s *Store) foldOldest() {
-	track := s.waiting[0]
-	s.waiting = s.waiting[1:]
-	// foldPending may have taken its versions early.
-	if len(track.pending) > 0 {
-		s.foldNext(track)
-	}
-}
-
-// foldPending brings one track up to date.
-func (s *Store) foldPending(track *Track) {
-	for len(track.pending) > 0 {
-		s.foldNext(track)
-	}
-}
-
-func (s *Store) foldNext(track *Track) {
-	seen := track.pending[0]
-	track.pending[0] = nil
-	track.pending = track.pending[1:]
-	if len(track.pending) == 0 {
-		track.pending = nil
-	}
-	s.waitingBytes -= seen.Size()
-	s.fold(track, seen)
 }

@@ -51,7 +51,8 @@ type Track struct {
 	reasons    map[string]*EventSummary
 	audit      *auditTrail
 	log        *Log
-	pending    []*object.Observation
+	// pending has the versions that wait to be folded, sorted by resourceVersion.
+	pending []*object.Observation
 	// multiWriteVersions counts the versions that lie several writes after their predecessor.
 	multiWriteVersions int32
 	// mixed means that its versions cannot all be of one cluster, so that they prove nothing.
@@ -185,6 +186,8 @@ func (t *Track) Live() *object.Object {
 	return t.Last()
 }
 
+// seriesAt returns the series of a field, and creates it if there is none. With too many series, those with the fewest changes are
+// dropped.
 func (t *Track) seriesAt(path fields.Path) *Series {
 	key := path.String()
 	if series := t.series[key]; series != nil {
@@ -209,6 +212,7 @@ func push[T any](items []T, item T) []T {
 	if len(items) >= maxRecent {
 		items = slices.Delete(items, 0, 1)
 	} else if len(items) == cap(items) && 2*len(items) > maxRecent {
+		// append would double the capacity, to more than is ever needed.
 		items = append(make([]T, 0, maxRecent), items...)
 	}
 	return append(items, item)

@@ -33,11 +33,13 @@ func (u *UnsureTimes) Widen(since time.Time) time.Time {
 	switch {
 	case u.slack == object.AnyTime:
 		return time.Time{}
+	// All these requests are surely before the range, or all are in it already.
 	case u.last.Before(since), !u.first.Before(since):
 		return since
 	}
 	return object.Later(u.first, since.Add(-u.slack)).Truncate(time.Second)
 }
 
-// EndAt reports whether at is the exported time of the last of these requests, and that request has the largest slack.
+// EndAt reports whether at is the exported time of the last of these requests, and that request has the largest slack. A duration that
+// counts back from at is then off by the same amount as the requests, and needs no widening.
 func (u *UnsureTimes) EndAt(at time.Time) bool { return u.last.Equal(at.Add(u.slack)) }
