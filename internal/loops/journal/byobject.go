@@ -49,7 +49,7 @@ func sizeOf(write report.Write) int {
 
 func (b *ByObject) add(happened history.Occurrence) {
 	// An empty filter keeps every write.
-	write, _ := Filter{}.apply(happened) // no filter keeps all
+	write, _ := Filter{}.apply(happened)
 	kept := b.objects[happened.Track]
 	if kept == nil {
 		kept = &objectWrites{}
@@ -107,10 +107,12 @@ func (b *ByObject) Between(tracks []*history.Track, from, until time.Time, most 
 		if kept == nil {
 			continue
 		}
+		// The dropped writes can lie within the time only if the oldest kept one does.
 		if !kept.writes[0].Time.Before(from) {
 			omitted += kept.omitted
 		}
 		writes = append(writes, lists.Filter(kept.writes, func(write report.Write) bool {
+			// Leave out an audited request without a result if a watch shows the same write.
 			isShownAsVersion := write.Type == report.ResultUnknown && track.HasVersionsOfUnknown()
 			return !isShownAsVersion && !write.Time.Before(from) && (until.IsZero() || !write.Time.After(until))
 		})...)

@@ -151,7 +151,8 @@ func (j *Journal) order() {
 		if e.resourceVersion == 0 {
 			break
 		}
-		// A time can lag its write by a second, as a kubelet's does.
+		// Earliest marks a write that left no time. A recorded time can also lag its write by a second, as a kubelet's does. Move both
+		// kinds up, so that the sort by time keeps the order of the versions.
 		if e.Earliest || latest.Sub(e.Time) <= time.Second {
 			j.wanted[i].Time = object.Later(e.Time, latest)
 		}
@@ -171,6 +172,7 @@ func (j *Journal) Writes(since time.Time) (writes []report.Write, omitted int) {
 		if e.resourceVersion != 0 && !e.Earliest {
 			mayBeLate = !e.Time.Before(since)
 		}
+		// Leave out an audited request without a result if a watch shows the same write.
 		if e.Type == report.ResultUnknown && e.track.HasVersionsOfUnknown() {
 			continue
 		}

@@ -62,6 +62,8 @@ func (f Filter) Count(series *history.Series) int {
 	})
 }
 
+// fieldOf converts one detail of a write that has this many changes. The last-applied annotation is marked as an echo if it is not the
+// only change, because it then only repeats the others.
 func fieldOf(detail fields.Detail, changes int) report.FieldChange {
 	return report.FieldChange{
 		Path:      detail.Path.String(),
