@@ -11,8 +11,8 @@ import (
 // maxCandidates is more than anyone would go through.
 const maxCandidates = 10
 
-// Client returns the program of an audited or a sampled user, or nil. pod is the name in the user's extra, alone or as
-// namespace/name, and may be "".
+// Client returns the program that sends requests as a user, or nil. pod is the pod that the user's token names, as namespace/name or a
+// bare name. It may be "".
 func (x *Index) Client(user, pod string) *report.Controller {
 	q := Question{User: user, Active: true}
 	if pod != "" {
@@ -84,6 +84,7 @@ func (x *Index) choose(q Question) (known, candidates []*suspect) {
 	switch {
 	case len(proven) == 0:
 		return nil, lists.Filter(all, func(s *suspect) bool { return s.isCandidate(q) })
+	// The evidence shows who works on the type, but not who wrote this field. So the proven suspects are only candidates too.
 	case x.mayBeAnother(proven[0], q, all):
 		return nil, lists.Filter(all, func(s *suspect) bool {
 			return s.isCandidate(q) || slices.Contains(proven, s) || s.isRivalOf(proven[0], q)
@@ -107,11 +108,13 @@ func (x *Index) describe(s *suspect, q Question, pods []*pod, peers ...[]*suspec
 	described := x.program(s.installation, pods, q)
 	described.Clue, described.InLog = s.weakClue(), len(s.logged) > 0
 	hasPod := func(held heldLease) bool { return held.pod != nil && held.pointsTo(q) }
+	// The workload has pods, but its Lease is still held by one that no longer exists.
 	described.LeaderGone = described.Clue == report.ByLease && len(s.pods) > 0 && !slices.ContainsFunc(s.leases, hasPod)
 	described.Copy = s.clue != "" && slices.ContainsFunc(slices.Concat(peers...), s.isCopyOf)
 	return described
 }
 
+// program describes an installation by the given pods or, if there are none, by its workload.
 func (x *Index) program(in *installation, pods []*pod, q Question) report.Program {
 	t := in.template
 	if len(pods) > 0 {

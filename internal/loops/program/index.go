@@ -48,6 +48,7 @@ func (x *Index) Add(o *object.Object, deleted bool) {
 		x.addPod(o, deleted)
 	case o.RollsOut():
 		x.addWorkload(o, deleted)
+	// What is left of this group is ReplicaSets and ControllerRevisions.
 	case group == "apps":
 		x.addRevision(o)
 	case group == "coordination.k8s.io" && o.Kind == "Lease":

@@ -36,7 +36,8 @@ type lookup struct {
 	byName        map[string][]*installation
 	byAccount     map[name][]*installation
 	byHost        map[string][]*pod
-	leading       []*installation
+	// leading has the installations that hold a Lease.
+	leading []*installation
 	// unknownLeaders are the Lease holders that match no pod, and no workload in the Lease's namespace.
 	unknownLeaders []leader
 
@@ -48,6 +49,7 @@ type lookup struct {
 	hasClusterBindings bool
 }
 
+// prepare returns the lookup, and builds it if the Index has changed since the last question.
 func (x *Index) prepare() *lookup {
 	if x.lookup != nil {
 		return x.lookup
@@ -172,6 +174,7 @@ func (x *Index) podsNamed(wanted name) []*pod {
 
 // podsOfInstance reads an Event's reportingInstance, which is a host name, or CONTROLLER-HOSTNAME.
 func (l *lookup) podsOfInstance(instance string) []*pod {
+	// Both parts can have hyphens, so try what follows each hyphen. Only a pod whose host name is its own name can be identified.
 	for host, more := instance, true; more; _, host, more = strings.Cut(host, "-") {
 		if pods := lists.Filter(l.byHost[host], func(p *pod) bool { return p.host == "" }); len(pods) > 0 {
 			return pods

@@ -18,6 +18,7 @@ import (
 // rule, the name, and the log. The cases that return "" rule a suspect out before a weaker clue can prove it.
 func (x *Index) clueFor(s *suspect, q Question, all []*suspect) report.Clue {
 	if _, isAccount := AccountOf(q.User); isAccount {
+		// choose has already dropped the suspects that run under another account.
 		return report.ByAccount
 	}
 	servesType := s.right == rightToType || s.leaseMatch == sameGroup || s.isAdminOfType(q)
@@ -27,18 +28,21 @@ func (x *Index) clueFor(s *suspect, q Question, all []*suspect) report.Clue {
 	fits := s.named || q.OfObject || mayHaveName
 	hasOwnName := s.named && !q.Shared
 	switch {
+	// The user has named this workload as the controller. It counts for any write that the controller may have made.
 	case x.isGiven(s.installation) && (fits || q.Reconciles || q.Shared):
 		return report.ByFlag
 	case !fits, q.Active && !s.mayRun():
 		return ""
 	case len(s.reported) > 0 && (s.named || servesType || s.leaseMatch != noMatch):
 		return report.ByEvent
+	// It may not write the type, or something else leads in its place.
 	case !s.isAtWork() && (s.right == rightDenied || x.hasUnknownLeader(s, q)):
 		return ""
 	case s.leaseMatch == sameGroup, hasOwnName && s.writesLease, s.leaseMatch == sameDomain && x.ownsDomain(s, q, all):
 		return report.ByLease
 	case s.right == rightToType && (s.named || s.writesStatus || s.isAtWork()):
 		return report.ByRBAC
+	// If some namespaces were not searched, another workload may have the name too, so the name needs some support.
 	case hasOwnName && (!x.Partial || s.workload.namespace == q.Namespace || s.isAtWork()):
 		return report.ByName
 	case s.loggedWithKind:
@@ -57,6 +61,7 @@ func (x *Index) mayBeAnother(s *suspect, q Question, all []*suspect) bool {
 		// The rival's pods need not have been read, so its Lease counts too.
 		return slices.ContainsFunc(all, isRival) || x.hasOtherLeader(s, q)
 	}
+	// A field in a foreign domain suggests another program. After a partial search, a rival may exist that was not read.
 	return q.Field == ForeignField || x.Partial || slices.ContainsFunc(all, isRival)
 }
 
@@ -128,7 +133,8 @@ func filterIfAny(suspects []*suspect, keep func(*suspect) bool) []*suspect {
 	return suspects
 }
 
-// strongest drops the proven suspects for which another suspect has better evidence.
+// strongest drops the proven suspects for which another suspect has better evidence. In this order, it prefers the one that the user
+// named, those that can be running, those with the writer's name, and those that act like the type's controller.
 func strongest(proven []*suspect, q Question) []*suspect {
 	proven = filterIfAny(proven, func(s *suspect) bool { return s.clue == report.ByFlag })
 	proven = filterIfAny(proven, (*suspect).mayRun)

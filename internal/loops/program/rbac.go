@@ -48,6 +48,7 @@ func (x *Index) addRBAC(o *object.Object, deleted bool) {
 		bound.role.Namespace = key.Namespace
 	}
 	for _, subject := range o.Get("subjects").Array() {
+		// A subject of the kind User can name a service account too, as system:serviceaccount:NAMESPACE:NAME.
 		account, isAccount := AccountOf(subject.Get("name").Str)
 		if subject.Get("kind").Str == "ServiceAccount" {
 			account, isAccount = name{Namespace: subject.Get("namespace").Str, Name: subject.Get("name").Str}, true
@@ -59,6 +60,7 @@ func (x *Index) addRBAC(o *object.Object, deleted bool) {
 			bound.accounts = append(bound.accounts, name{Namespace: value.Intern(account.Namespace), Name: value.Intern(account.Name)})
 		}
 	}
+	// A binding without service accounts leads to no pod, and is not kept.
 	put(x, &x.bindings, key, bound, deleted || bound.accounts == nil)
 }
 

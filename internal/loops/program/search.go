@@ -14,7 +14,8 @@ import (
 // maxReplicas bounds the pods of one workload whose logs are worth reading, where no leader is known.
 const maxReplicas = 3
 
-// Accounts returns the service accounts under which the program may run, by the objects so far. Of some, only the namespace is known.
+// Accounts returns the service accounts under which the program may run, going by the objects that were added so far. A Lease shows
+// only a namespace, so an account that comes from one has no name.
 func (x *Index) Accounts(q Question) (accounts []types.NamespacedName) {
 	l := x.prepare()
 	if account, isAccount := AccountOf(q.User); isAccount {

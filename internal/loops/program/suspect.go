@@ -63,6 +63,7 @@ func (x *Index) suspects(q Question) []*suspect {
 	})...)
 	suspectOf := func(p *pod) *suspect {
 		add(l.installations[p.workload])
+		// An installation without containers is no suspect. Its evidence goes to one that is thrown away.
 		return cmp.Or(found[l.installations[p.workload]], &suspect{})
 	}
 	for _, instance := range q.Instances {
@@ -102,6 +103,7 @@ func (l leader) pointsTo(q Question) bool {
 	return l.matchWith(q.Group) != noMatch || (l.manager != "" && l.manager == q.Manager)
 }
 
+// examine collects what an installation's names, Leases and roles say about a question. suspects adds the Events and logs.
 func (x *Index) examine(in *installation, q Question) *suspect {
 	s := &suspect{installation: in}
 	s.container, s.named = in.containerFor(q)

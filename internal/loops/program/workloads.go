@@ -69,6 +69,7 @@ func (x *Index) addRevision(o *object.Object) {
 	added := revision{number: o.Get("revision").Int(), since: o.Created}
 	spec := o.Get("data.spec.template.spec")
 	if o.Kind == "ReplicaSet" {
+		// The annotation is not a resourceVersion, but is parsed like one: as a number, or else 0.
 		added.number = int64(object.ParseResourceVersion(o.Annotation("deployment.kubernetes.io/revision")))
 		spec = o.Get("spec.template.spec")
 	}
