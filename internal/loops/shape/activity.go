@@ -50,6 +50,8 @@ func (c *Classifier) Activities(track *history.Track, outcomes ...activity.Outco
 	})
 }
 
+// judge looks for excuses in three steps: for each changed field, for the writer's requests as a whole, and for a short burst after a
+// creation or an edit.
 func (c *Classifier) judge(track *history.Track, counted *history.Activity) *JudgedActivity {
 	a := &JudgedActivity{Activity: counted, judged: counted.Recent, Open: counted.Recent}
 	subject := c.Subject(track)
@@ -83,8 +85,10 @@ func (c *Classifier) judge(track *history.Track, counted *history.Activity) *Jud
 func (c *Classifier) excuseChanges(track *history.Track, a *JudgedActivity) {
 	// A busy field keeps only its latest steps. For writes before firstKept, the changes may no longer be known.
 	var firstKept int32
+	// Both maps are indexed by Seq, the number of the version that a write made.
 	open, excused := map[int32]*ChangingField{}, map[int32]*excuse.Excuse{}
 	for _, field := range c.Fields(track) {
+		// A Mirror only repeats another field, as the last-applied annotation does.
 		followsOthers := field.Class == Mirror || field.EchoesGeneration()
 		if field.Total > len(field.Steps) {
 			firstKept = max(firstKept, field.Steps[0].Seq)
@@ -106,8 +110,11 @@ func (c *Classifier) excuseChanges(track *history.Track, a *JudgedActivity) {
 		field, e := open[moment.Seq], excused[moment.Seq]
 		if field != nil || e == nil {
 			a.Open = append(a.Open, moment)
-		} else if uses[e]++; uses[e] >= uses[a.Excuse] {
-			a.Excuse = e
+		} else {
+			uses[e]++
+			if uses[e] >= uses[a.Excuse] {
+				a.Excuse = e
+			}
 		}
 		if field != nil {
 			a.Exceeded = cmp.Or(a.Exceeded, field.Excuses.Exceeded)

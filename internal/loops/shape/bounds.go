@@ -35,6 +35,7 @@ func (c *Classifier) overruled(track *history.Track, series *history.Series) *Ov
 		Min:        slices.Min(boundsSeen(autoscalers[0], "minReplicas")),
 		Max:        slices.Max(boundsSeen(autoscalers[0], "maxReplicas")),
 	}
+	// Each stretch of steps outside the bounds, or inside them, is one writer's turn.
 	if len(lists.Runs(series.Steps, o.Outside)) < FightTurns {
 		return nil
 	}

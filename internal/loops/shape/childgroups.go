@@ -89,6 +89,7 @@ func groupKeyOf(g *family.Graph, track *history.Track) (groupKey, bool) {
 	case key.stem == "":
 		key.stem = nameSuffix.ReplaceAllString(o.Name, "")
 	}
+	// If nothing was cut off the name, it has no generated suffix.
 	return key, key.stem != o.Name
 }
 
@@ -139,10 +140,10 @@ func groupTracks(g *family.Graph) (groups []*trackGroup) {
 		}
 		group.tracks = append(group.tracks, track)
 	}
-	remembered := evictedInEvents(g.Tracks)
+	evicted := evictedInEvents(g.Tracks)
 	for _, group := range groups {
 		if group.kind == "Pod" && group.node == "" {
-			group.tracks = append(group.tracks, remembered[[2]string{group.namespace, group.stem}]...)
+			group.tracks = append(group.tracks, evicted[[2]string{group.namespace, group.stem}]...)
 		}
 	}
 	return groups
@@ -165,6 +166,7 @@ func evictedInEvents(tracks []*history.Track) map[[2]string][]*history.Track {
 // evictionOf returns the Events that name who removed a pod, or nil.
 func evictionOf(pod *history.Track) *history.EventSummary {
 	for _, name := range []string{"TaintManagerEviction", "Preempted", "Evicted", "EvictedByVPA", "Descheduled"} {
+		// The taint manager uses the same reason when it calls an eviction off.
 		if reason := pod.Reason(name); reason != nil && !strings.HasPrefix(reason.Message, "Cancelling") {
 			return reason
 		}
@@ -178,6 +180,7 @@ func evictionOf(pod *history.Track) *history.EventSummary {
 	return nil
 }
 
+// childOf describes an object as a child. The track must have a version or, for a pod, an Event about its eviction.
 func childOf(track *history.Track) Child {
 	child := Child{Track: track, Ending: track.Last().Ending()}
 	eviction := evictionOf(track)

@@ -17,7 +17,8 @@ const (
 	// SlowLoop is the longest period that suggests a loop. The history of a quiet type spans weeks, and in that time people
 	// repeat their edits too.
 	SlowLoop = time.Hour
-	// SecretValues within secretSpan show that a Secret is regenerated. No rotation is that fast, and each new value locks clients out.
+	// SecretValues is how many different values within secretSpan show that a Secret is regenerated. No rotation is that fast, and
+	// each new value locks clients out.
 	SecretValues = 3
 	secretSpan   = time.Hour
 )
@@ -27,6 +28,7 @@ func churn(track *history.Track, field *ChangingField) []history.Step {
 	if field.EchoesGeneration() {
 		return nil
 	}
+	// Signal has the steps without an excuse. A Membership step only lists the keys of a list, and sets no value.
 	steps := lists.Filter(field.Signal, func(s history.Step) bool { return !s.Membership })
 	if IsRegenerated(track.Last(), field.Path, steps) {
 		return steps

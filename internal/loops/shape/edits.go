@@ -12,9 +12,10 @@ import (
 // Aftermath is how long an edit or an eviction can explain what follows it. Older ones explain nothing.
 const Aftermath = 5 * time.Minute
 
-// RealEdits counts the writes that gave an object new content, from Aftermath before since onwards. A new order, time or hash
-// is not new content, unless the spec asks for it at that interval.
-// It returns 0 if any of its content loops.
+// RealEdits counts the writes that gave an object new content outside metadata and status. It starts counting Aftermath before since.
+// A new order, time or hash is not new content, unless the spec asks for it at that interval.
+//
+// It returns 0 if any such field is in a fight, oscillates or churns.
 func (c *Classifier) RealEdits(track *history.Track, since time.Time) int {
 	writes := map[int32]bool{}
 	for _, field := range c.Fields(track) {
@@ -25,8 +26,8 @@ func (c *Classifier) RealEdits(track *history.Track, since time.Time) int {
 			return 0
 		}
 		for _, step := range field.Steps {
-			madeUp := step.Reordered || value.IsTime(step.To) || value.IsHash(step.To)
-			if (!madeUp || field.Excuses.Work == excuse.Timer) && since.Sub(step.At) <= Aftermath {
+			isStampOrOrder := step.Reordered || value.IsTime(step.To) || value.IsHash(step.To)
+			if (!isStampOrOrder || field.Excuses.Work == excuse.Timer) && since.Sub(step.At) <= Aftermath {
 				writes[step.Seq] = true
 			}
 		}
@@ -34,12 +35,14 @@ func (c *Classifier) RealEdits(track *history.Track, since time.Time) int {
 	return len(writes)
 }
 
-// Disturbances counts the evictions and deletions of an object's pods, from Aftermath before since onwards.
+// Disturbances counts how often an object's pods were evicted or deleted without having failed. It starts counting Aftermath before
+// since.
 func (c *Classifier) Disturbances(track *history.Track, since time.Time) (count int) {
 	for _, pod := range c.graph.Pods(track) {
 		for i, incarnation := range pod.Incarnations {
 			ending, ended := incarnation.Ending, true
 			var at time.Time
+			// An earlier pod of this name ended about when the next one was created.
 			if i < len(pod.Incarnations)-1 {
 				at = pod.Incarnations[i+1].At
 			} else {

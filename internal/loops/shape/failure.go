@@ -120,6 +120,7 @@ func PodFailure(pod *history.Track) Failure {
 			}
 			// A failed probe is why the container was stopped, and a failed pull why it waits.
 			cause := cmp.Or(probe, pod.Reason("Failed"))
+			// Add the Event's message only if it says something new.
 			if cause != nil && !strings.HasSuffix(cause.Message, failure.Reason) && !strings.Contains(failure.Message, cause.Message) {
 				failure.Message += "; " + cause.Message
 			}

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// FightTurns is three full rounds; a handover and its correction make one or two.
+	// FightTurns is how many turns make a fight: three for each of two writers. A handover and its correction take only one or two.
 	FightTurns = 6
 	// SameValueWrites is how often a writer must set the same value to show that it insists on that value.
 	SameValueWrites = 3
@@ -61,6 +61,7 @@ func withUnnamed(steps []history.Step) []history.Step {
 	})
 }
 
+// turnsOf counts the stretches of consecutive steps by one writer. It ignores the steps of writers that are not among sides.
 func turnsOf(sides []*history.Writer, steps []history.Step) (turns int) {
 	var previous *history.Writer
 	for _, step := range steps {

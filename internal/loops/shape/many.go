@@ -48,9 +48,9 @@ func isOnlyStamped(track *history.Track, series *history.Series) bool {
 		return false
 	}
 	run := history.RunOf(latest)
-	hasNews := func(other *history.Series) bool {
+	changesMoreThanTime := func(other *history.Series) bool {
 		last := lists.Last(other.Steps)
 		return last.Seq >= latest[0].Seq && !setsTime(last)
 	}
-	return run.Known && run.Period <= activity.FastPace && !slices.ContainsFunc(track.Series(), hasNews)
+	return run.Known && run.Period <= activity.FastPace && !slices.ContainsFunc(track.Series(), changesMoreThanTime)
 }

@@ -32,12 +32,14 @@ func AreOpposite(track *history.Track, good, bad *history.EventSummary) bool {
 	if negated || slices.Contains(opposites, [2]string{good.Name, bad.Name}) {
 		return true
 	}
+	// Otherwise go by the object's present conditions that have these reasons.
 	goodCondition, knowsGood := ConditionWith(track, good)
 	badCondition, knowsBad := ConditionWith(track, bad)
 	if knowsGood && knowsBad {
 		return goodCondition.Status != badCondition.Status
 	}
-	// A snapshot holds only one side of a condition; the other is then an Event of the other type.
+	// A condition shows only its present reason, so usually just one of the two is found. The Events must then be a Normal one and a
+	// Warning, and the condition must agree with its side. This guess is made only for custom types.
 	if good.Warning || !bad.Warning || object.IsBuiltIn(track.Ref.Group()) {
 		return false
 	}

@@ -9,9 +9,10 @@ import (
 )
 
 const (
-	// Returns is how often a field must be set to the same value. A change and its rollback do that only twice.
+	// Returns is how often a field must be set to the same value to oscillate. A change and its rollback do that only twice.
 	Returns = 3
-	// Reorders is more reorderings than a person makes who sorts a list by hand and then undoes that.
+	// Reorders is how often a list must be reordered to count as shuffled. A person who sorts it and then undoes that stays below
+	// this.
 	Reorders = 4
 )
 
@@ -37,6 +38,7 @@ func oscillation(field *ChangingField) []history.Step {
 	case repeats == len(steps):
 		// The writer always sets the same value, so it is undoing changes that were filtered out, such as an autoscaler's.
 		return nil
+	// Most values are new, so this is churn. That does not apply to the keys of a list (Membership), which churn leaves out.
 	case IsEverNew(steps) && !steps[0].Membership:
 		return nil
 	case isRollingBack(field.Path, steps):

@@ -49,6 +49,7 @@ func UnreadyOf(track *history.Track) (Unready, bool) {
 			return Unready{Path: fields.Of("status", "phase"), State: "Pending", Since: o.Created, Failure: FailureFrom(warning)}, true
 		}
 		return Unready{}, false
+	// Finished work, disruption budgets, Jobs and CronJobs are not expected to be ready.
 	case hasEnded(o), o.Group() == "policy", o.Group() == "batch":
 		return Unready{}, false
 	}
@@ -66,10 +67,12 @@ func hasEnded(o *object.Object) bool {
 	return o.Ending().Completed || slices.ContainsFunc(value.Members(o.Get("status").Raw), isEndTime)
 }
 
+// unreadyByCondition looks for a bad condition that matters: a summary such as Ready, a true one such as Degraded or, on a custom
+// resource with no true summary, any that sounds like an error. An object that is at rest on purpose is not unready.
 func unreadyByCondition(o *object.Object) (Unready, bool) {
 	conditions := o.Conditions()
 	isSummary := func(c object.Condition) bool { return slices.Contains(summaries, c.Type) }
-	isWell := slices.ContainsFunc(conditions, func(c object.Condition) bool { return isSummary(c) && c.Status == "True" })
+	hasTrueSummary := slices.ContainsFunc(conditions, func(c object.Condition) bool { return isSummary(c) && c.Status == "True" })
 	var bad []object.Condition
 	for _, c := range conditions {
 		isAtRest := plain.HasWord(c.Reason, restingWords...) && !SoundsLikeFailure(c.Reason)
@@ -77,7 +80,7 @@ func unreadyByCondition(o *object.Object) (Unready, bool) {
 			return Unready{}, false
 		}
 		reportsTrouble := c.Status == "True" && plain.HasWord(c.Type, "degraded", "stalled", "failing")
-		tellsOfError := !isWell && !object.IsBuiltIn(o.Group()) && SoundsLikeFailure(c.Type, c.Reason)
+		tellsOfError := !hasTrueSummary && !object.IsBuiltIn(o.Group()) && SoundsLikeFailure(c.Type, c.Reason)
 		if IsBad(c.Type, c.Status) && !c.Since.IsZero() && (isSummary(c) || reportsTrouble || tellsOfError) {
 			bad = append(bad, c)
 		}
@@ -96,6 +99,7 @@ func unreadyByCondition(o *object.Object) (Unready, bool) {
 	}, true
 }
 
+// unreadyByPhase is for a custom resource without a Ready condition. It looks for a phase or a state that means failing or waiting.
 func unreadyByPhase(track *history.Track) (Unready, bool) {
 	o := track.Last()
 	if slices.ContainsFunc(o.Conditions(), func(c object.Condition) bool { return c.Type == "Ready" }) {
@@ -125,6 +129,7 @@ func unreadyByPhase(track *history.Track) (Unready, bool) {
 	return Unready{}, false
 }
 
+// unreadyPod reports a pod that is pending, or that runs and is not ready.
 func unreadyPod(pod *history.Track) (Unready, bool) {
 	o := pod.Last()
 	phase := o.Get("status.phase").Str
@@ -150,7 +155,7 @@ func unreadyPod(pod *history.Track) (Unready, bool) {
 	case phase != "Running":
 		return Unready{}, false
 	case !hasTrouble && cmp.Or(o.Get("spec.restartPolicy").Str, "Always") != "Always":
-		// It is not ready as soon as one of its steps has finished.
+		// A pod that runs to completion turns unready as soon as one of its containers has finished, and that is no fault.
 		return Unready{}, false
 	}
 	// Some programs have only their leader ready.

@@ -48,7 +48,8 @@ func RepeatsIn(o *object.Object) (found []Repeats) {
 	return found
 }
 
-// mayHoldLongList counts what would stand between the items of a list of maps or of strings. Most values then need no look inside.
+// mayHoldLongList is a quick test that spares most values a look inside. It counts the separators that a list of minRepeated maps or
+// strings would have.
 func mayHoldLongList(text string) bool {
 	const between = minRepeated - 1
 	return strings.Count(text, "},{") >= between || (strings.Contains(text, `["`) && strings.Count(text, `","`) >= between)

@@ -125,6 +125,7 @@ func deducedReturns(workload *object.Object, stored []family.Revision, changes [
 	newest := lists.Last(stored)
 	missing := newest.Number - int64(len(stored))
 	limit := workload.Get("spec.revisionHistoryLimit")
+	// Once a workload has as many old revisions as its limit allows, a missing number may have been pruned.
 	pruned := limit.Exists() && int64(len(stored)) > limit.Int()
 	if pruned || missing <= 0 {
 		return nil

@@ -93,6 +93,7 @@ func (c *Classifier) Fields(track *history.Track) []*ChangingField {
 	})
 	sides := lists.Map(classed, func(field *ChangingField) []*history.Writer {
 		if field.Overruled != nil {
+			// The autoscaler's bounds prove a second writer. The excuses must treat the field as one on which writers take turns.
 			return []*history.Writer{Unnamed}
 		}
 		return field.Sides
@@ -138,6 +139,7 @@ func classOf(track *history.Track, field *ChangingField) (Class, []history.Step)
 	switch {
 	case mirrorsOthers(track, field.Series):
 		return Mirror, nil
+	// One excuse covers the field as a whole.
 	case field.Excuses.Work != nil:
 		return Shapeless, nil
 	case field.Sides != nil || field.Overruled != nil:
@@ -163,11 +165,13 @@ func mirrorsOthers(track *history.Track, series *history.Series) bool {
 	if mostly(series.Steps, func(s history.Step) bool { return s.Membership }) {
 		return slices.ContainsFunc(track.Series(), func(item *history.Series) bool {
 			isItem := len(item.Path) == len(path)+1 && item.Path.Within(path)
+			// The item has changed often enough to be judged by itself, or accounts for nearly all changes to the list.
 			return isItem && item.Total >= min(FightTurns, series.Total-1)
 		})
 	}
 	if _, condition := path.Condition(); condition != nil && !path.IsConditionStatus() {
 		status := track.Field(condition.Child("status"))
+		// The flips of the status explain at least half of the changes to this detail.
 		return status != nil && 2*status.Total >= series.Total
 	}
 	return false
