@@ -46,9 +46,12 @@ func groupKeyOf(c *client) clientKey {
 	return like
 }
 
+// clients returns a row for each client, the busiest first. Many similar clients share one row, except those that send far more than
+// the rest.
 func (t *table) clients() (rows []report.Client) {
 	byClient := ranked(t.entries, func(e *entry) *client { return e.client })
 	for _, alike := range lists.GroupBy(byClient, func(g group) clientKey { return groupKeyOf(g.first().client) }) {
+		// alike is sorted with the busiest first, so this is the median, and the outliers are at the start.
 		usual := alike[len(alike)/2].weight
 		outliers := lists.Count(alike, func(g group) bool { return g.weight > outlierFactor*usual && g.weight > outlierShare*t.weight })
 		minMembers := minAlike
@@ -78,6 +81,7 @@ func (t *table) client(key clientKey, g group) report.Client {
 	row := report.Client{Name: nameOf(key.user, key.program), User: key.user, Program: key.program, Cluster: key.cluster}
 	row.Load = t.load(g)
 	row.Mostly = t.mostly(g)
+	// A row for several clients has a key with a wildcard, and names no pods.
 	if key == g.first().client.clientKey {
 		row.Pods = slices.Sorted(slices.Values(g.first().client.pods))
 	}

@@ -56,6 +56,8 @@ type cell struct {
 	namespace, name string
 }
 
+// counts sums up requests. count has all of them, and writes the successful writes. Of those, storedNothing made no version, and
+// unknown were logged without their result.
 type counts struct{ count, refused, writes, storedNothing, unknown int }
 
 func (c *counts) add(more counts) {
@@ -70,8 +72,10 @@ func (c *counts) add(more counts) {
 type countSet struct {
 	basis        report.Basis
 	since, until time.Time
-	readings     int
-	wholeServer  bool
+	// samplings is how often the server's requests in flight were read.
+	samplings int
+	// wholeServer means that the counts could not be narrowed to what the user asked about.
+	wholeServer bool
 	// spans has the time that the counts of a type cover, if that is shorter than from since to until.
 	spans map[typeKey]time.Duration
 	// hasDroppedNames means that rare objects have lost their names, so that the count of one object may be too low.
@@ -187,6 +191,7 @@ func (set *countSet) mergeRare() {
 		// All cells with the same count are treated alike, so the result does not depend on the order of a map.
 		sizes := lists.Map(slices.Collect(maps.Values(set.cells)), func(c *counts) int { return c.count })
 		slices.Sort(sizes)
+		// The three quarters of the cells with the lowest counts are rare.
 		rare := sizes[len(sizes)*3/4]
 		folded := make(map[cell]*counts, len(set.cells)/2)
 		for at, own := range set.cells {

@@ -89,7 +89,7 @@ func (l *Ledger) AddLoad(load *object.Load) {
 	set.cover(load.Until)
 	set.wholeServer = load.WholeServer
 	if load.Basis == report.FromSample {
-		set.readings++
+		set.samplings++
 	}
 	for _, r := range load.Requests {
 		more := counts{count: r.Count, storedNothing: r.StoredNothing}

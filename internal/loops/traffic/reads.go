@@ -131,7 +131,7 @@ func (r *Reads) addSum(sum *object.Reads, related bool) {
 	for _, span := range sum.Spans {
 		tally.AddSpan(activity.Span(span))
 	}
-	// The audit log that was recorded may be among the files too.
+	// The audit log that was recorded may be among the files too. So keep the larger count, and do not add the two.
 	reading := r.reading(sum.Request, related)
 	if more := tally.Count() - reading.Tally.Count(); more > 0 {
 		reading.Tally = tally
@@ -164,7 +164,8 @@ func (r *Reads) reading(request *object.Request, related bool) *Reading {
 	return reading
 }
 
-// forgetSlowest goes by pace and not by count, so that a loop which begins late outlasts the timers that have run all day.
+// forgetSlowest drops the slower half of the readings. It goes by pace and not by count, so that a loop which begins late outlasts the
+// timers that have run all day.
 func (r *Reads) forgetSlowest() {
 	type ranked struct {
 		*Reading
@@ -197,7 +198,7 @@ func (r *Reads) Forget(before time.Time) {
 	}
 }
 
-// Repeated returns the readings that are enough to be judged, the busiest first.
+// Repeated returns the readings that have enough reads to be judged, the busiest first. Refused reads need the fewest, MinFailures.
 func (r *Reads) Repeated() []*Reading {
 	enough := lists.Filter(slices.Collect(maps.Values(r.readings)), func(reading *Reading) bool {
 		return reading.Tally.Count() >= activity.MinFailures

@@ -33,6 +33,7 @@ func (l *Ledger) Report(r *report.Report) {
 		if basis == report.FromAuditLog || (basis == report.FromCounters && !t.wholeServer) {
 			t.addVerbs(requests)
 		}
+		// The server's counters name no clients and no objects.
 		if basis == report.FromCounters {
 			continue
 		}
@@ -61,15 +62,16 @@ func (l *Ledger) Clients() (rows []report.Client) {
 	return rows
 }
 
-// WrittenBy returns an example of each sort of write that a writer has made, and whether there was room for all sorts.
+// WrittenBy returns an example of each category of write that a writer has made, and whether there was room for all of them.
 // A row that does not count versions has none.
 func (l *Ledger) WrittenBy(row report.Client) (written []Written, isAll bool) {
 	if writer := l.countSets[row.Basis].clients[clientKey{row.Cluster, row.User, row.Program}]; writer != nil {
-		return writer.written.list, !writer.written.isCut
+		return writer.written.list, !writer.written.isIncomplete
 	}
 	return nil, true
 }
 
+// blindSpots says which requests the given files cannot show.
 func (l *Ledger) blindSpots() []report.Gap {
 	switch {
 	case l.Live, l.hasReads:
@@ -146,7 +148,7 @@ func (t *table) measure() report.Measure {
 		Count:       t.count,
 		PerSecond:   t.load(t.group).PerSecond,
 		Clients:     clients,
-		Readings:    t.readings,
+		Readings:    t.samplings,
 		WholeServer: t.wholeServer,
 	}
 }

@@ -49,6 +49,7 @@ func (l *Ledger) storage(key typeKey) *storage {
 		key.Group = ""
 	}
 	if l.types[key] == nil {
+		// There cannot be more types worth telling apart than actions. Further types are counted into a value that is thrown away.
 		if len(l.types) >= maxActions {
 			return &storage{}
 		}
@@ -67,7 +68,7 @@ func (s *storage) addAudited(r *object.Request, outcome activity.Outcome) {
 }
 
 func (s *storage) addReported(reported object.StoredType, span time.Duration) {
-	// The counters come last, and their number of objects can be a minute old.
+	// Keep the figures that came first. The server's counters come last, and their number of objects can be a minute old.
 	s.reported.Objects = cmp.Or(s.reported.Objects, max(0, reported.Objects))
 	s.reported.Bytes = cmp.Or(s.reported.Bytes, max(0, reported.Bytes))
 	if reported.Versions > 0 {
@@ -166,9 +167,11 @@ func (l *Ledger) describeStorage(key typeKey, s *storage, row *report.Type) {
 		row.Growth = ptr.To(happened.created - happened.deleted)
 		row.GrowthAtMost = happened.hidesDeletions
 	case s.listed == 0:
+		// The type was not read, so only the server's own count is known.
 		row.Versions = s.reported.Versions
 		row.VersionsPerSecond = perSecond(float64(s.reported.Versions), s.reportedSpan)
 	case l.Live:
+		// The type was watched, and nothing changed.
 		row.Growth = ptr.To(0)
 	}
 	row.MadeBy = s.owners.most(s.listed)

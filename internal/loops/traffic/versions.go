@@ -13,7 +13,8 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
-// The server's watch cache holds minCached versions of a type whatever their age, and more for minCachedTime.
+// The server's watch cache keeps the last minCached versions of a type whatever their age. It keeps further versions for at least
+// minCachedTime.
 const (
 	minCached     = 100
 	minCachedTime = 75 * time.Second
