@@ -46,28 +46,30 @@ func RoundedUp(text string) string {
 	return value.Quote(quantity.String())
 }
 
+// completeLimits defaults one item of a LimitRange. For a container, default comes from max, and defaultRequest from default or else min.
 func completeLimits(item string) string {
 	item = rounding("max", "min", "default", "defaultRequest", "maxLimitRequestRatio")(item)
 	if value.Field(item, "type") != `"Container"` {
 		return item
 	}
-	item = completed(item, "default", value.Field(item, "max"))
-	item = completed(item, "defaultRequest", value.Field(item, "default"))
-	return completed(item, "defaultRequest", value.Field(item, "min"))
+	item = withMissingMembers(item, "default", value.Field(item, "max"))
+	item = withMissingMembers(item, "defaultRequest", value.Field(item, "default"))
+	return withMissingMembers(item, "defaultRequest", value.Field(item, "min"))
 }
 
 const (
-	scaleUp = `{"stabilizationWindowSeconds":0,"selectPolicy":"Max",` +
+	defaultScaleUp = `{"stabilizationWindowSeconds":0,"selectPolicy":"Max",` +
 		`"policies":[{"type":"Pods","value":4,"periodSeconds":15},{"type":"Percent","value":100,"periodSeconds":15}]}`
-	scaleDown = `{"selectPolicy":"Max","policies":[{"type":"Percent","value":100,"periodSeconds":15}]}`
+	defaultScaleDown = `{"selectPolicy":"Max","policies":[{"type":"Percent","value":100,"periodSeconds":15}]}`
 )
 
 func completeBehavior(behavior string) string {
-	return completed(completed(behavior, "scaleUp", scaleUp), "scaleDown", scaleDown)
+	behavior = withMissingMembers(behavior, "scaleUp", defaultScaleUp)
+	return withMissingMembers(behavior, "scaleDown", defaultScaleDown)
 }
 
-// completed copies into the map text[name] each member of source that the map does not have.
-func completed(text, name, source string) string {
+// withMissingMembers copies into the map text[name] each member of source that the map does not have.
+func withMissingMembers(text, name, source string) string {
 	target := value.Field(text, name)
 	for _, member := range value.Members(source) {
 		if value.Field(target, member.Name) == "" {

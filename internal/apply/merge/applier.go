@@ -28,15 +28,16 @@ const ClientSideManager = "kubectl-client-side-apply"
 
 // Applier is whoever applies a manifest.
 type Applier struct {
-	Manager  string
-	Method   Method
+	Manager string
+	Method  Method
+	// Inferred means that the user named no manager, so Manager is a guess from managedFields.
 	Inferred bool
 	// Entries are the applier's managedFields entries in the live object. There are none if it owns nothing.
 	Entries []object.Entry
 	// Helm means that the applier uses Helm's code, whatever its manager name is.
 	Helm bool
 
-	// recorded is the last manifest, where that comes from a release record and not from the live object.
+	// recorded is the last manifest if it comes from the record of a Helm release, and not from the last-applied annotation.
 	recorded *object.Object
 }
 
@@ -51,6 +52,7 @@ func ApplierOf(live *object.Object, manager string, method Method) Applier {
 	return Applier{Manager: manager, Method: method, Entries: entriesOf(live, manager, method == ServerSide)}
 }
 
+// entriesOf returns a manager's entries for the main resource: its Apply entries if applies is true, and else its Update entries.
 func entriesOf(live *object.Object, manager string, applies bool) []object.Entry {
 	return lists.Filter(live.ManagedFields, func(e object.Entry) bool {
 		return e.Manager == manager && e.Subresource == "" && e.Applies() == applies
@@ -120,6 +122,8 @@ func leavesOf(desired, live *object.Object) []fields.Change {
 	return fields.Leaves(fields.OwnedLayout(live), nil, fields.FoldStringData(desired.JSON))
 }
 
+// describeApplier works out a manager's method from its entries. A manager that has none is assumed to apply server-side, unless it is
+// kubectl's client-side manager and the object has a last-applied annotation.
 func describeApplier(live *object.Object, manager string) Applier {
 	applier := ApplierOf(live, manager, ServerSide)
 	if len(applier.Entries) > 0 {
@@ -153,6 +157,7 @@ func LastApplied(live *object.Object) *object.Object {
 var longLastApplied value.Memo[*object.Object]
 
 func parseLastApplied(text string) *object.Object {
+	// Anyone can write the annotation. Counting its brackets bounds how deeply it can be nested, before it is parsed.
 	if strings.Count(text, "[")+strings.Count(text, "{") > 100_000 || !gjson.Valid(text) {
 		return nil
 	}
@@ -193,6 +198,8 @@ func (a Applier) likelihood(leaves []fields.Change, live *object.Object) int {
 	for _, leaf := range leaves {
 		owners, _ := fields.Owners(a.Entries, leaf.Path)
 		isIdentity := len(leaf.Path) <= 1 || leaf.Path.Parent().Is("metadata")
+		// A field in the last-applied annotation counts for a client-side applier, whoever owns it now. Fields such as kind and name do
+		// not, because every manifest has them.
 		listed := a.Method == ClientSide && !isIdentity && leaf.Path.In(previous.JSON) != ""
 		ownsSame := len(owners) > 0 && value.Equal(leaf.To, leaf.Path.In(live.JSON))
 		switch {
@@ -212,6 +219,7 @@ func (a Applier) likelihood(leaves []fields.Change, live *object.Object) int {
 		return applyWeight*covered + 2
 	case a.Method == ClientSide:
 		return applyWeight*covered + 1
+	// A manager that only updates needs more evidence: a value that agrees, or that it created the object's content.
 	case agreed || slices.ContainsFunc(a.Entries, createdSection):
 		return max(1, covered)
 	}
@@ -220,6 +228,7 @@ func (a Applier) likelihood(leaves []fields.Change, live *object.Object) int {
 
 // createdSection reports whether the entry's manager created data or spec, and did not just change a field in it.
 func createdSection(entry object.Entry) bool {
+	// In fieldsV1, the member "." means that the entry owns the map itself.
 	ownsItself := func(section string) bool { return value.Field(value.Field(entry.Fields, section), ".") != "" }
 	return ownsItself("f:data") || ownsItself("f:spec")
 }

@@ -39,6 +39,7 @@ func Apply(t schema.Type, desired, live *object.Object, applier Applier) (*objec
 	version := fieldpath.APIVersion(live.APIVersion)
 	managers := fieldpath.ManagedFields{}
 	for i, entry := range live.ManagedFields {
+		// The library needs a distinct name for each entry, and one manager can have several entries.
 		name := fmt.Sprint(i)
 		if entry.Applies() && applier.IsOwn(entry) {
 			name = "applier"
@@ -54,6 +55,7 @@ func Apply(t schema.Type, desired, live *object.Object, applier Applier) (*objec
 	if !mergesStatus {
 		text = value.With(text, "status", live.Get("status").Raw)
 	}
+	// Put back what the schema check took out of the live object, unless the merge has removed its parent. The manifest's value wins.
 	for _, fault := range unknown {
 		if fault.Kind == schema.Duplicate || fault.Path.Parent().In(text) == "" {
 			continue
@@ -98,6 +100,7 @@ func Patch(from, to string) string {
 		}
 	}
 	for _, member := range value.Members(from) {
+		// A locally merged object has no managedFields. The patch must not ask to remove them.
 		if after[member.Name] == "" && member.Name != "managedFields" {
 			patch = append(patch, value.Member{Name: member.Name, JSON: "null"})
 		}

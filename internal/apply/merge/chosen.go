@@ -54,6 +54,7 @@ func isSetOnPurpose(t schema.Type, path fields.Path, desired, live *object.Objec
 	case path.Parent().HoldsKeys() || parent.HoldsKeys():
 		return !isServerKey(path, live)
 	case custom:
+		// A custom resource has no defaults but the declared ones, so any other value was sent. That is only known with a real schema.
 		isValue := !value.IsMap(text) || t.At(path).IsAtomic(text)
 		return !t.Guessed && !path.Under("metadata") && isValue
 	}
@@ -84,6 +85,7 @@ func isDeclaredDefault(t schema.Type, path fields.Path, text string) bool {
 	return false
 }
 
+// isServerKey reports whether the server may have added this key to a map, such as a label of a Job.
 func isServerKey(path fields.Path, live *object.Object) bool {
 	switch {
 	case live.Is("", "Pod") && path.Parent().Last().Name == "requests":

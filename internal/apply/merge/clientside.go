@@ -65,7 +65,8 @@ func (a Applier) KeepsLastApplied(live *object.Object) bool {
 	return a.Method == ClientSide && !a.Helm && live.Annotation(object.LastApplied) != ""
 }
 
-// patchInputs keeps repeated list items, since a patch that deletes one of them deletes all.
+// patchInputs returns the three objects from which the patch is made. It does not merge repeated list items, because a real patch that
+// deletes one of them deletes all.
 func (a Applier) patchInputs(desired, live *object.Object) patchInputs {
 	original := a.Previous(desired, live).JSON
 	var modified string

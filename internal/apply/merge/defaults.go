@@ -55,6 +55,7 @@ func subjectGroup(parent gjson.Result, _ string) string {
 
 // emptyDir is what a volume without a source becomes.
 func emptyDir(parent gjson.Result, _ string) string {
+	// A volume without a source has only its name.
 	if len(parent.Map()) > 1 {
 		return ""
 	}

@@ -16,14 +16,14 @@ func (a Applier) Dropped(t schema.Type, desired, live *object.Object) []fields.P
 	if a.Method != ClientSide {
 		return a.Abandoned(t, desired, live)
 	}
-	return a.lacking(t, listed(t, a.Previous(desired, live)), desired, live, a.Entries)
+	return a.missingFields(t, listedPaths(t, a.Previous(desired, live)), desired, live, a.Entries)
 }
 
 // Abandoned is like Dropped, but uses only the applier's managedFields entries, and not its last manifest.
 func (a Applier) Abandoned(t schema.Type, desired, live *object.Object) []fields.Path {
 	owned := pathsOf(a.Entries)
 	if a.Method == ServerSide {
-		return a.lacking(t, owned, desired, live, a.Entries)
+		return a.missingFields(t, owned, desired, live, a.Entries)
 	}
 	chosen := lists.Filter(owned, func(path fields.Path) bool {
 		// Helm's patch names only what a chart wrote, and charts do not write the deprecated alias.
@@ -31,14 +31,14 @@ func (a Applier) Abandoned(t schema.Type, desired, live *object.Object) []fields
 		return !isAlias && path.In(desired.JSON) == "" && isSetOnPurpose(t, path, desired, live)
 	})
 	// A patch removes a field even if other managers own it too. Only a server-side apply keeps it.
-	return a.lacking(t, chosen, desired, live, live.ManagedFields)
+	return a.missingFields(t, chosen, desired, live, live.ManagedFields)
 }
 
 // Foreign returns what other managers have set, the manifest lacks and live still has.
 func (a Applier) Foreign(t schema.Type, desired, live *object.Object) []fields.Path {
 	others := lists.Filter(live.ManagedFields, func(e object.Entry) bool { return !a.IsOwn(e) && e.Subresource != "status" })
 	owned := lists.Filter(pathsOf(others), func(path fields.Path) bool { return !isServerKey(path, live) })
-	return a.lacking(t, owned, desired, live, live.ManagedFields)
+	return a.missingFields(t, owned, desired, live, live.ManagedFields)
 }
 
 // Added returns what some entries have put there, the manifest lacks and live still has.
@@ -61,8 +61,8 @@ func pathsOf(entries []object.Entry) (paths []fields.Path) {
 	return paths
 }
 
-// lacking calls missing, but leaves out status unless the applier writes it.
-func (a Applier) lacking(t schema.Type, earlier []fields.Path, desired, live *object.Object, own []object.Entry) []fields.Path {
+// missingFields calls missing, but leaves out status unless the applier writes it.
+func (a Applier) missingFields(t schema.Type, earlier []fields.Path, desired, live *object.Object, own []object.Entry) []fields.Path {
 	if !a.AppliesStatus(live) {
 		earlier = lists.Filter(earlier, func(path fields.Path) bool { return !path.Under("status") })
 	}
@@ -72,7 +72,7 @@ func (a Applier) lacking(t schema.Type, earlier []fields.Path, desired, live *ob
 // Leftover returns what an earlier client-side apply listed, the manifest lacks and live still has.
 // It returns nothing if the manifest has fewer than half of the fields that were listed, because it is then only a patch.
 func Leftover(t schema.Type, desired, live *object.Object) []fields.Path {
-	earlier := slices.DeleteFunc(listed(t, LastApplied(live)), func(path fields.Path) bool { return path.Under("status") })
+	earlier := slices.DeleteFunc(listedPaths(t, LastApplied(live)), func(path fields.Path) bool { return path.Under("status") })
 	kept := slices.DeleteFunc(slices.Clone(earlier), func(path fields.Path) bool { return path.In(desired.JSON) == "" })
 	if 2*len(kept) < len(earlier) {
 		return nil
@@ -80,12 +80,13 @@ func Leftover(t schema.Type, desired, live *object.Object) []fields.Path {
 	return missing(t, earlier, desired, live, live.ManagedFields)
 }
 
-// listed returns the leaves of a last-applied manifest.
-func listed(t schema.Type, previous *object.Object) (paths []fields.Path) {
+// listedPaths returns the leaves of a last-applied manifest.
+func listedPaths(t schema.Type, previous *object.Object) (paths []fields.Path) {
 	if previous == nil {
 		return nil
 	}
 	for _, leaf := range fields.Leaves(t.Shape, nil, Desired(previous, "", true).JSON) {
+		// A top-level scalar such as kind, the name and a null set nothing that a later manifest could drop.
 		setsField := len(leaf.Path) > 1 && leaf.To != "null" && !leaf.Path.Is("metadata", "name")
 		if setsField || value.IsList(leaf.To) {
 			paths = append(paths, leaf.Path)
@@ -106,9 +107,11 @@ func missing(t schema.Type, earlier []fields.Path, desired, live *object.Object,
 	}
 	var found fields.PathSet
 	for _, path := range earlier {
+		// A key that was written under stringData is stored under data.
 		if isSecret && len(path) == 2 {
 			path = path.AsData()
 		}
+		// Start at the outermost part that the manifest lacks, and go down to the first part that can be removed as a whole.
 		gone := path.FirstMissing(wanted)
 		if gone == nil || path.Within(lastAppliedPath) || path.In(live.JSON) == "" {
 			continue

@@ -17,6 +17,7 @@ import (
 // keeps the result right for an older server that does not have a field, and for a live object that was written by hand.
 func withDefaults(t schema.Type, text, live string) string {
 	switch {
+	// The live value has its defaults already.
 	case text == live:
 		return text
 	case value.IsList(text):

@@ -45,8 +45,8 @@ func withoutZeros(text string, names ...string) string {
 	return text
 }
 
-// keepUnknown puts back the fields that a newer server has and our Go types lack. normal is written after a round trip through
-// the Go type. Empty lists in it become null.
+// keepUnknown puts back the fields that a newer server has and our Go types lack. written is the original JSON, and normal is the same
+// value after a round trip through the Go type. An empty list becomes null.
 func keepUnknown(normal, written string) string {
 	if normal == "[]" {
 		// Storage does not tell an empty list from none.
@@ -71,6 +71,7 @@ func keepUnknown(normal, written string) string {
 		members[i].JSON = keepUnknown(member.JSON, originals[member.Name])
 		delete(originals, member.Name)
 	}
+	// originals now has only what the round trip lost. The Go type drops an empty value on purpose, so that is not put back.
 	for _, original := range value.Members(written) {
 		if !value.IsEmpty(original.JSON) && originals[original.Name] != "" {
 			members = append(members, original)

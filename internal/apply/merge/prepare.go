@@ -26,17 +26,17 @@ var preparations = map[string]func(text, live string) string{
 	"APIService.apiregistration.k8s.io":             prepareAPIService,
 }
 
-// restored sets an unset field to fill, but only if the live object has the field, which shows that the server fills it in.
-func restored(text, live string, path fields.Path, fill string) string {
+// defaultIfLiveHas sets an unset field to fill, but only if the live object has the field, which shows that the server fills it in.
+func defaultIfLiveHas(text, live string, path fields.Path, fill string) string {
 	if !value.IsEmpty(path.In(text)) || path.In(live) == "" {
 		return text
 	}
 	return path.Set(text, fill)
 }
 
-// kept gives an unset field its live value.
-func kept(text, live string, path fields.Path) string {
-	return restored(text, live, path, path.In(live))
+// keepLiveValue gives an unset field its live value.
+func keepLiveValue(text, live string, path fields.Path) string {
+	return defaultIfLiveHas(text, live, path, path.In(live))
 }
 
 func prepareNamespace(text, live string) string {
@@ -52,7 +52,7 @@ func prepareNamespace(text, live string) string {
 var templateLabels = fields.Of("spec", "template", "metadata", "labels")
 
 func withTemplateLabels(text, live string) string {
-	return restored(text, live, fields.Of("metadata", "labels"), templateLabels.In(text))
+	return defaultIfLiveHas(text, live, fields.Of("metadata", "labels"), templateLabels.In(text))
 }
 
 func prepareJob(text, live string) string {
@@ -69,7 +69,8 @@ func prepareJob(text, live string) string {
 // prepareNode keeps podCIDR equal to the first of podCIDRs.
 func prepareNode(text, live string) string {
 	one, all := fields.Of("spec", "podCIDR"), fields.Of("spec", "podCIDRs")
-	text = restored(text, live, one, all.With(fields.Index(0)).In(text))
+	text = defaultIfLiveHas(text, live, one, all.With(fields.Index(0)).In(text))
+	// If a write sets only a new podCIDR, the server copies it into podCIDRs.
 	if one.In(text) != one.In(live) && all.In(text) == "" && one.In(text) != "" {
 		return all.Set(text, "["+one.In(text)+"]")
 	}
@@ -79,20 +80,20 @@ func prepareNode(text, live string) string {
 // prepareClaim restores dataSource and dataSourceRef from each other.
 func prepareClaim(text, live string) string {
 	source, reference := fields.Of("spec", "dataSource"), fields.Of("spec", "dataSourceRef")
-	text = restored(text, live, source, reference.In(text))
-	return restored(text, live, reference, source.In(text))
+	text = defaultIfLiveHas(text, live, source, reference.In(text))
+	return defaultIfLiveHas(text, live, reference, source.In(text))
 }
 
 func prepareReplicationController(text, live string) string {
 	text = withTemplateLabels(text, live)
-	return restored(text, live, fields.Of("spec", "selector"), templateLabels.In(text))
+	return defaultIfLiveHas(text, live, fields.Of("spec", "selector"), templateLabels.In(text))
 }
 
 func prepareCRD(text, live string) string {
 	kind := gjson.Get(text, "spec.names.kind").Str
-	text = restored(text, live, fields.Of("spec", "names", "singular"), value.Quote(strings.ToLower(kind)))
-	text = restored(text, live, fields.Of("spec", "names", "listKind"), value.Quote(kind+"List"))
-	text = restored(text, live, fields.Of("spec", "conversion"), `{"strategy":"None"}`)
+	text = defaultIfLiveHas(text, live, fields.Of("spec", "names", "singular"), value.Quote(strings.ToLower(kind)))
+	text = defaultIfLiveHas(text, live, fields.Of("spec", "names", "listKind"), value.Quote(kind+"List"))
+	text = defaultIfLiveHas(text, live, fields.Of("spec", "conversion"), `{"strategy":"None"}`)
 	return withServicePort(text, fields.Of("spec", "conversion", "webhook", "clientConfig", "service"))
 }
 
@@ -109,8 +110,9 @@ func withServicePort(text string, service fields.Path) string {
 }
 
 func preparePod(text, live string) string {
-	text = kept(text, live, fields.Of("spec", "priority"))
-	text = kept(text, live, fields.Of("spec", "preemptionPolicy"))
+	// The admission plugin Priority sets these two fields on creation, and keeps them on an update.
+	text = keepLiveValue(text, live, fields.Of("spec", "priority"))
+	text = keepLiveValue(text, live, fields.Of("spec", "preemptionPolicy"))
 	for _, name := range []string{"containers", "initContainers"} {
 		path := fields.Of("spec", name)
 		containers := value.Items(path.In(text))
@@ -127,7 +129,7 @@ func preparePod(text, live string) string {
 // preparePodContainer fills in the defaults that a Pod gets, and a pod template does not.
 func preparePodContainer(container string, hostNetwork bool) string {
 	resources := value.Field(container, "resources")
-	container = value.With(container, "resources", completed(resources, "requests", value.Field(resources, "limits")))
+	container = value.With(container, "resources", withMissingMembers(resources, "requests", value.Field(resources, "limits")))
 	ports := value.Items(value.Field(container, "ports"))
 	if !hostNetwork || len(ports) == 0 {
 		return container

@@ -44,6 +44,7 @@ var typeDependent = map[string]func(spec gjson.Result) bool{
 	"externalTrafficPolicy":         isExternallyAccessible,
 }
 
+// prepareService does what the server does on an update of a Service, above all when its type changes.
 func prepareService(text, live string) string {
 	before, after := gjson.Get(live, "spec"), gjson.Get(text, "spec")
 	spec := after.Raw
@@ -70,6 +71,7 @@ func prepareService(text, live string) string {
 func carryNodePorts(ports []string, before, after gjson.Result) []string {
 	had, has := nodePortsOf(before), nodePortsOf(after)
 	if !hasNodePorts(after) {
+		// The new type has no node ports. The server clears the old ones, but not if the same write asks for a new one.
 		if !lists.All(has, func(number string) bool { return slices.Contains(had, number) }) {
 			return ports
 		}
@@ -84,6 +86,7 @@ func carryNodePorts(ports []string, before, after gjson.Result) []string {
 	}
 	for i, port := range ports {
 		number := byName[gjson.Get(port, "name").Str]
+		// A port that names no nodePort keeps its old one, unless another port now asks for that number.
 		if value.Field(port, "nodePort") == "" && !slices.Contains(has, number) {
 			ports[i] = value.With(port, "nodePort", number)
 		}
@@ -101,11 +104,11 @@ const Allocated = `"<allocated>"`
 func WithAllocations(predicted, desired, live string) string {
 	before, written, after := gjson.Get(live, "spec"), gjson.Get(desired, "spec"), gjson.Get(predicted, "spec")
 	spec := after.Raw
-	isOpen := func(name string) bool { return value.IsEmpty(written.Get(name).Raw) }
-	if hasHealthCheck(after) && !hasHealthCheck(before) && isOpen("healthCheckNodePort") {
+	isLeftToServer := func(name string) bool { return value.IsEmpty(written.Get(name).Raw) }
+	if hasHealthCheck(after) && !hasHealthCheck(before) && isLeftToServer("healthCheckNodePort") {
 		spec = value.With(spec, "healthCheckNodePort", Allocated)
 	}
-	if hasClusterIP(after) && !hasClusterIP(before) && isOpen("clusterIP") && isOpen("clusterIPs") {
+	if hasClusterIP(after) && !hasClusterIP(before) && isLeftToServer("clusterIP") && isLeftToServer("clusterIPs") {
 		spec = value.With(spec, "clusterIP", Allocated)
 		spec = value.With(spec, "clusterIPs", "["+Allocated+"]")
 	}

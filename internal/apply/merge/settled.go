@@ -39,6 +39,7 @@ func (a Applier) SettledTyped(desired, live *object.Object, typeOf func() schema
 	for i, entry := range live.ManagedFields {
 		all[i] = fields.SetOf(entry)
 	}
+	// Only an Apply entry shows exactly what was applied. For a client-side apply, the comparison above has ruled out removals.
 	var own fields.Set
 	var walk settledWalk
 	if a.Method == ServerSide {
@@ -101,6 +102,7 @@ func (w *settledWalk) settled(desired, live string, own fields.Set, all []fields
 		}
 		w.path = w.path.Parent()
 	}
+	// If the applier owns more members or items here than the manifest has, the apply would remove the others.
 	return owned == own.Width()
 }
 
