@@ -145,6 +145,7 @@ func convert(root string, models []value.Member) *Type {
 		if err := json.Unmarshal([]byte(model), parsed[name]); err != nil {
 			return nil
 		}
+		// Queue each model that this one names in a $ref.
 		for _, after := range strings.Split(model, `"#/components/schemas/`)[1:] {
 			referred, _, _ := strings.Cut(after, `"`)
 			needed = append(needed, referred)

@@ -63,6 +63,7 @@ type checker struct {
 	faults []Fault
 }
 
+// fault records a fault. Like wrongForm it returns "", which removes the value from the manifest.
 func (c *checker) fault(kind FaultKind, path fields.Path, text, why string) string {
 	c.faults = append(c.faults, Fault{Kind: kind, Path: path, Value: text, Why: why})
 	return ""
@@ -75,6 +76,7 @@ func (c *checker) wrongForm(path fields.Path, text string, want Form) string {
 	return ""
 }
 
+// check returns a value without its faulty parts, or "" if the value itself is faulty. An empty atom allows anything.
 func (c *checker) check(t Type, path fields.Path, text string) string {
 	atom := t.atom()
 	switch {
@@ -139,6 +141,7 @@ func (c *checker) checkList(t Type, path fields.Path, text string) string {
 			c.fault(Malformed, path.With(element), item, "lacks its key, "+shape.Keys[0].Name)
 		case repeated:
 			c.fault(Duplicate, path.With(element), item, "is listed twice")
+			// Of two items with the same key, the later one is kept.
 			kept[at] = item
 		default:
 			positions[element.String()] = len(kept)
@@ -180,6 +183,7 @@ func formOf(text string) Form {
 func (t Type) Validate(stored string) (faults []Fault) {
 	model := fields.Of("properties", "spec").In(t.openAPI)
 	storedSpec := value.Field(stored, "spec")
+	// The validator cannot follow a $ref to another model.
 	if storedSpec == "" || strings.Contains(model, `"$ref"`) {
 		return nil
 	}
@@ -189,6 +193,7 @@ func (t Type) Validate(stored string) (faults []Fault) {
 	}
 	result := validate.NewSchemaValidator(&parsed, nil, "spec", strfmt.Default).Validate(value.Decode(storedSpec))
 	for _, err := range result.Errors {
+		// An error reads "spec.size in body should be less than 10".
 		name, why, named := strings.Cut(err.Error(), " in body ")
 		path, pathErr := fields.Parse(name)
 		if named && pathErr == nil {

@@ -46,6 +46,7 @@ func guessRef(path fields.Path, sets []fields.Set, samples []string) smd.TypeRef
 		return anything
 	}
 	for _, set := range sets {
+		// If an entry owns items by key or by value, this is a merged list. Otherwise it is a map.
 		if shape := set.Shape(); !shape.Atomic() {
 			return guessList(withKeyDefaults(shape, owned), guessBelow(path, owned, samples))
 		}
@@ -97,6 +98,7 @@ func withKeyDefaults(shape fields.Shape, items []ownedPart) fields.Shape {
 		for _, key := range item.element.Keys {
 			_, written := item.below.Down(fields.Element{Name: key.Name})
 			at := slices.IndexFunc(shape.Keys, func(known value.Member) bool { return known.Name == key.Name })
+			// The only key of an item cannot be a default.
 			if !written && at >= 0 && len(shape.Keys) > 1 {
 				shape.Keys[at].JSON = key.JSON
 			}
@@ -105,6 +107,7 @@ func withKeyDefaults(shape fields.Shape, items []ownedPart) fields.Shape {
 	return shape
 }
 
+// guessList builds the type of a merged list. A key whose default is known gets that default in the type of the item.
 func guessList(shape fields.Shape, item smd.TypeRef) smd.TypeRef {
 	list := &smd.List{ElementType: item, ElementRelationship: smd.Associative}
 	for _, key := range shape.Keys {

@@ -24,6 +24,7 @@ func (t Type) Suggest(unknown fields.Path) fields.Path {
 		d := levenshtein.ComputeDistance(name, lower)
 		// A name with a part missing or added counts as closer than its edit distance says.
 		oneHoldsTheOther := strings.Contains(name, lower) || strings.Contains(lower, name)
+		// Names of under four letters are a part of too many others.
 		if oneHoldsTheOther && min(len(name), len(lower)) >= 4 {
 			d = min(d, 1+d/3)
 		}
@@ -37,6 +38,7 @@ func (t Type) Suggest(unknown fields.Path) fields.Path {
 			return elsewhere
 		}
 	}
+	// A sibling still counts as similar with two edits, or with one for every three letters.
 	if best == "" || distance > max(2, len(name)/3) {
 		return nil
 	}
@@ -79,6 +81,7 @@ func (t Type) nearest(start fields.Path, name string) fields.Path {
 					next = append(next, path.Child(child))
 				}
 			}
+			// The search also goes up. From a list item it skips the list, which would only lead back to the item.
 			up := path.Parent()
 			if path.Last().Kind != fields.ByName {
 				up = up.Parent()
