@@ -20,6 +20,7 @@ const maxQuoted = 200
 // a field that releases change, such as an image, because an ignore rule would block those releases.
 func agreeInFight(field remedy.Target, sides []side, course Course) (fix report.Fix, possible bool) {
 	deployer, rival := sides[0], sides[1]
+	// The sides are sorted, so a deployment tool comes first. A controller that Insists cannot be configured, and has advice of its own.
 	if deployer.Role != Deployer || rival.Role != Controller || rival.Insists != "" {
 		return fix, false
 	}
@@ -32,6 +33,7 @@ func agreeInFight(field remedy.Target, sides []side, course Course) (fix report.
 	}
 	last := lists.Last(written)
 	isSteady := lists.All(written, func(step history.Step) bool { return step.Sum == last.Sum })
+	// Configuration that releases change is worth keeping in the source too, but only if the controller always writes the same value.
 	worthKeeping := field.NamesRelease() || (isSteady && field.ShipsWithRelease())
 	if !worthKeeping {
 		return fix, false
@@ -43,6 +45,7 @@ func agreeInFight(field remedy.Target, sides []side, course Course) (fix report.
 	if !isSteady {
 		fix.Summary += " That value keeps changing, so make " + rival.label + " write it there from now on."
 	}
+	// The step lacks the whole value if that was cut, or if it has only the keys of a list's items.
 	if !last.Abridged && !last.Membership {
 		fix.Snippet = valueLine(field, last.To)
 	}

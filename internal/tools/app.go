@@ -17,12 +17,13 @@ type AppType struct {
 	Of func(*object.Object) (namespace, name string)
 	// UsualNamespace is where to look for an app if its namespace is unknown and the user may not list all namespaces.
 	UsualNamespace string
-	// GoesByName reports whether objects can refer to this app without a namespace. If it is nil, they never can.
-	GoesByName func(app *object.Object) bool
+	// NeedsNoNamespace reports whether objects can refer to this app without a namespace. If it is nil, they never can.
+	NeedsNoNamespace func(app *object.Object) bool
 	// Members says what an app deploys, and Sync what is wrong with its last sync, if anything.
 	Members func(app *object.Object) Members
 	Sync    func(app *object.Object) *Sync
 	// Waiting describes an app that has out-of-sync objects only because it has not synced yet.
+	// It may be nil.
 	Waiting func(app *object.Object) string
 	// Settings names the ConfigMap that has ignore rules for all apps of an installation, and SettingsName is its name.
 	Settings     func(app *object.Object) report.ObjectRef
@@ -94,7 +95,7 @@ func (a App) Is(candidate *object.Object) bool {
 	case a.Namespace != "":
 		return candidate.Namespace == a.Namespace
 	}
-	return a.Type.GoesByName != nil && a.Type.GoesByName(candidate)
+	return a.Type.NeedsNoNamespace != nil && a.Type.NeedsNoNamespace(candidate)
 }
 
 func (t *AppType) includes(ref report.ObjectRef) bool {

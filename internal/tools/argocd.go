@@ -26,7 +26,7 @@ var argoCD = &Tool{
 		BackOff:       argoBackOff,
 		Ignores:       argoIgnores,
 		TakesOver:     argoTakesOver,
-		Undoes:        true,
+		UndoesEdits:   true,
 		UndoesIf:      "Argo CD removes the field from version 3.1 on. An older version leaves it.",
 		ServerSide:    "Add ServerSideApply=true to the syncOptions of the Application.",
 		TrackingLabel: "app.kubernetes.io/instance",
@@ -68,7 +68,7 @@ var argoApp = &AppType{
 	Settings:       argoSettingsOf,
 	SettingsName:   argoSettingsName,
 	// Only Applications in Argo CD's own namespace are named without a namespace.
-	GoesByName: func(app *object.Object) bool {
+	NeedsNoNamespace: func(app *object.Object) bool {
 		return cmp.Or(app.Get("status.controllerNamespace").Str, app.Namespace) == app.Namespace
 	},
 }
@@ -81,6 +81,7 @@ func argoAppOf(o *object.Object) (namespace, name string) {
 // argoInstance returns the Application's name as the tracking annotation or label gives it, or "".
 func argoInstance(o *object.Object) string {
 	// The annotation gets copied along with others, so it counts only if it names this very object.
+	// It reads APP:GROUP/KIND:NAMESPACE/NAME.
 	parts := strings.SplitN(o.Annotation("argocd.argoproj.io/tracking-id"), ":", 3)
 	namesObject := len(parts) == 3 && parts[1] == o.Group()+"/"+o.Kind && strings.HasSuffix(parts[2], o.Namespace+"/"+o.Name)
 	if namesObject {
@@ -104,6 +105,7 @@ const argoKeepOne = "Choose the Application that gives up the object. " +
 	"In its source, annotate the object with argocd.argoproj.io/sync-options: Prune=false and sync, so that Argo CD does not delete it. " +
 	"Then remove the object from that source."
 
+// argoClaims returns the objects that an Application deploys to this cluster. Hooks and objects that wait to be pruned do not count.
 func argoClaims(app *object.Object) (claims []Claim) {
 	if !app.Is("argoproj.io", "Application") {
 		return nil

@@ -29,6 +29,7 @@ func argoRevisions(holder gjson.Result) []string {
 	return nil
 }
 
+// argoSources reads sources or source. An Application has the first if it has several sources.
 func argoSources(holder gjson.Result) []gjson.Result {
 	if several := holder.Get("sources").Array(); len(several) > 0 {
 		return several
@@ -55,6 +56,7 @@ func argoOlderSources(app *object.Object, revisions, others []string) (sources [
 	}
 	deployed := lists.Map(app.Get("status.history").Array(), argoRevisions)
 	for source := range revisions {
+		// Find which of the two revisions was deployed first.
 		first := slices.IndexFunc(deployed, func(entry []string) bool {
 			return len(entry) == len(revisions) && (entry[source] == revisions[source] || entry[source] == others[source])
 		})
@@ -114,6 +116,7 @@ func argoRegression(app *object.Object) *Sync {
 	if len(compared) > 1 {
 		path = fields.Of("status", "sync", "revisions")
 	}
+	// The map automated turns automatic syncs on, unless it has enabled: false.
 	automated := app.Get("spec.syncPolicy.automated")
 	return &Sync{
 		Path:     path,

@@ -50,6 +50,7 @@ func (s argoSelection) covers(f remedy.Target) bool {
 func isSetByAny(managers []string, f remedy.Target) bool {
 	owners, _ := fields.Owners(f.Object.ManagedFields, f.Path)
 	setters := slices.Concat(f.Setters, lists.Map(owners, func(owner object.Entry) string { return owner.Manager }))
+	// A rule that names Argo CD's own manager does not count, because it leaves the field to no other writer.
 	return slices.ContainsFunc(setters, func(setter string) bool { return !isArgo(setter) && slices.Contains(managers, setter) })
 }
 
@@ -166,6 +167,7 @@ func argoOverridesIn(data string) map[string]argoOverride {
 		if target == "all" {
 			target = "*/*"
 		}
+		// A key of a ConfigMap cannot have a slash, so it has GROUP_KIND.
 		overrides[strings.Replace(target, "_", "/", 1)] = argoOverride{parseArgoSelection(value.Text(member.JSON)), member.Name}
 	}
 	return overrides

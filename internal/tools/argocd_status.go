@@ -72,6 +72,7 @@ func argoSyncedResources(app *object.Object) func(gjson.Result) report.ObjectRef
 	}
 }
 
+// argoSelfHeals returns how often an Application has synced again at one revision, to undo changes in the cluster.
 func argoSelfHeals(track *history.Track) []Repairs {
 	if !track.Exists() || track.Ref.Kind != "Application" || track.Ref.Group() != "argoproj.io" {
 		return nil
@@ -126,6 +127,7 @@ func argoHealed(app *object.Object) (healed []report.ObjectRef) {
 	return healed
 }
 
+// argoSync returns what is wrong with an Application's last sync, or nil.
 func argoSync(app *object.Object) *Sync {
 	for _, c := range app.Conditions() {
 		if c.Type == "ComparisonError" || c.Type == "InvalidSpecError" {
@@ -145,6 +147,7 @@ func argoSync(app *object.Object) *Sync {
 		Heals:    argoHeals(app),
 		Manager:  "argocd-controller",
 	}
+	// A sync that is still running counts as failed once it has been retried this often.
 	const minRetries = 2
 	switch phase := state.Get("phase").Str; {
 	case phase == "Failed", phase == "Error", phase == "Running" && state.Get("retryCount").Int() >= minRetries:
@@ -173,6 +176,8 @@ func argoLastSyncIsCurrent(app *object.Object) bool {
 	return sameRevision && agree("source", wanted.Get("comparedTo.source")) && agree("sources", wanted.Get("comparedTo.sources"))
 }
 
+// argoFailure adds the error and the objects of a failed sync to sync. It returns nil if the Application has become Synced since, or if
+// someone has terminated the sync. A failed hook still counts then, because hooks are not a part of the sync status.
 func argoFailure(app *object.Object, sync *Sync) *Sync {
 	state := app.Get("status.operationState")
 	sync.Path, sync.Reason, sync.Message = fields.Of("status", "operationState", "phase"), "SyncFailed", state.Get("message").Str
@@ -196,6 +201,7 @@ func argoFailure(app *object.Object, sync *Sync) *Sync {
 	if fixedSince || strings.HasPrefix(sync.Message, "Operation terminated") {
 		return nil
 	}
+	// A running sync is still being retried by Argo CD itself.
 	if state.Get("phase").Str != "Running" {
 		sync.Retry = func(kubectl remedy.Kubectl) report.Fix {
 			return report.Fix{
@@ -226,6 +232,7 @@ func argoStillOutOfSync(app *object.Object, sync *Sync) *Sync {
 	}
 	// Until Argo CD has compared again, the status describes the time before the sync.
 	sinceSync := object.ParseTime(app.Get("status.reconciledAt").Str).Sub(sync.Finished)
+	// After this many self-heals, the difference is known to come back, even without a new comparison.
 	const minHeals = 3
 	sync.NotComparedAgain = sinceSync <= 0 && sync.Heals < minHeals
 	// Times have whole seconds, so a quick comparison looks like none. A self-heal is still worth judging by what it stored.

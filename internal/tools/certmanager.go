@@ -61,6 +61,7 @@ func certificateRenewal(o *object.Object) (Renewal, bool) {
 	if o.Get("spec.renewBeforePercentage").Exists() {
 		setting = "renewBeforePercentage"
 	}
+	// Without one of the two settings, cert-manager renews at its default pace, and there is nothing to advise.
 	if issued.IsZero() || due.IsZero() || !o.Get("spec."+setting).Exists() {
 		return Renewal{}, false
 	}

@@ -17,6 +17,7 @@ import (
 // side is one writer in a fight.
 type side struct {
 	Manager
+	// name is the field manager. label is what a message calls it: the user, if two writers share the name.
 	name, label string
 }
 
@@ -111,6 +112,8 @@ func sidesOf(field remedy.Target, writers []report.Writer) (sides []side) {
 		}
 		sides = append(sides, side{ManagerOn(field, writer.Manager, writer.Subresource), writer.Manager, label})
 	}
+	// The order of the roles is a person, a deployment tool, an autoscaler, a controller. Within a role, a writer that cannot be
+	// configured comes last.
 	slices.SortStableFunc(sides, func(a, b side) int {
 		return cmp.Or(
 			cmp.Compare(b.Role, a.Role),
@@ -150,6 +153,7 @@ func adviceWithoutIgnoreRule(field remedy.Target, sides []side, course Course) s
 	return ""
 }
 
+// whoGivesWay says which writer should stop, and why. sides is sorted by sidesOf, and has at least two writers.
 func whoGivesWay(sides []side) string {
 	first, second := sides[0], sides[1]
 	switch {
@@ -164,6 +168,7 @@ func whoGivesWay(sides []side) string {
 	case first.Role == Deployer:
 		return fmt.Sprintf("%s should leave the field alone: %s sets the field at run time, and will keep doing so.",
 			first.label, second.label)
+	// The other writer is a controller. Here the second side gives way, as an exception to the order of the roles.
 	case first.Role == Autoscaler:
 		return fmt.Sprintf("%s should leave the field alone: the autoscaler follows the load. "+
 			"Remove the replica count from the resource that %[1]s builds this object from, "+
@@ -181,6 +186,7 @@ func areOneProgram(a, b side) bool {
 	return a.name != b.name && len(a.Programs) > 0 && slices.Equal(a.Programs, b.Programs)
 }
 
+// insisting tells the first writer to stop, because the second cannot be made to. Manager.Insists has the reason.
 func insisting(first, second side) string {
 	return fmt.Sprintf("%s should leave the field alone: %s %s.", first.label, second.About, second.Insists)
 }

@@ -13,16 +13,16 @@ var flux = &Tool{
 	Source: "Git",
 	Managers: []Manager{
 		{
-			Names:     []string{"kustomize-controller"},
-			About:     "Flux Kustomization",
-			Programs:  []string{"kustomize-controller"},
-			Role:      Deployer,
-			GiveWay:   kustomizationGiveWay,
-			Ignores:   kustomizationIgnores,
-			TakesOver: kustomizationTakesOver,
-			Undoes:    true,
-			Skips:     kustomizationSkips,
-			OnStatus:  always("Flux compares with a dry run, so it does not report the status as drift."),
+			Names:       []string{"kustomize-controller"},
+			About:       "Flux Kustomization",
+			Programs:    []string{"kustomize-controller"},
+			Role:        Deployer,
+			GiveWay:     kustomizationGiveWay,
+			Ignores:     kustomizationIgnores,
+			TakesOver:   kustomizationTakesOver,
+			UndoesEdits: true,
+			Skips:       kustomizationSkips,
+			OnStatus:    always("Flux compares with a dry run, so it does not report the status as drift."),
 
 			// kustomize-controller does not run Helm hooks, so it applies them like any other object.
 			AppliesHooks: true,

@@ -18,6 +18,8 @@ func hasFluxMark(o *object.Object, name, text string) bool {
 	return o != nil && (strings.EqualFold(o.Label(name), text) || strings.EqualFold(o.Annotation(name), text))
 }
 
+// kustomizationTakesOver reports whether Flux takes an entry over before it applies. That is how it undoes changes that were made with
+// kubectl. The policy Merge turns it off.
 func kustomizationTakesOver(apply Apply, entry object.Entry) bool {
 	if hasFluxMark(apply.Manifest, fluxPolicy, "Merge") || kustomizationSkips(apply) != "" {
 		return false

@@ -9,7 +9,7 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
-// fluxRule escapes the name, which Flux reads as a regular expression.
+// fluxRule writes one ignore rule as YAML. It escapes the object's name, which Flux reads as a regular expression.
 func fluxRule(f remedy.Target, indent string) (rule, caveat string) {
 	path, caveat := f.Positional()
 	o := f.Object
@@ -52,7 +52,8 @@ func kustomizationWithoutRules(f remedy.Target) report.Fix {
 		f.DropRisk() + "If you accept that, drop it from Git."}
 }
 
-// helmReleaseGiveWay never sets the mode: turning it on would start to correct every object of the release.
+// helmReleaseGiveWay returns the fixes that suit the HelmRelease's mode of drift detection. It never advises a new mode, because turning
+// correction on would affect every object of the release.
 func helmReleaseGiveWay(f remedy.Target) []report.Fix {
 	app := helmReleaseApp.readFor(f)
 	name := cmp.Or(fluxHelmRelease(f.Object), "the Flux HelmRelease")

@@ -30,6 +30,7 @@ func fluxMembers(app *object.Object) Members {
 	if len(members.Listed) == 0 && app.Kind == "HelmRelease" {
 		members.Labels = labels.Set{app.Group() + "/name": app.Name, app.Group() + "/namespace": app.Namespace}.String()
 		members.Namespace = cmp.Or(app.Get("spec.targetNamespace").Str, app.Namespace)
+		// The strings are cloned, so that the function does not keep the app's whole JSON in memory.
 		name, namespace := strings.Clone(app.Name), strings.Clone(app.Namespace)
 		members.Has = func(o *object.Object) bool {
 			return o.Label("helm.toolkit.fluxcd.io/name") == name && o.Label("helm.toolkit.fluxcd.io/namespace") == namespace
@@ -142,6 +143,7 @@ func fluxRevisions(app *object.Object) Revisions {
 	return Revisions{Wanted: shortRevision(app.Get("status.lastAttemptedRevision").Str), Deployed: shortRevision(deployed)}
 }
 
+// fluxCorrections counts, from an app's Events, how often Flux has found or corrected drift.
 func fluxCorrections(track *history.Track) (repairs []Repairs) {
 	if !strings.HasSuffix(track.Ref.Group(), ".toolkit.fluxcd.io") {
 		return nil

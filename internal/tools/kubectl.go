@@ -46,6 +46,7 @@ func kubectlEditLastApplied(f remedy.Target) []report.Fix {
 	}}
 }
 
+// kubectlHandOver is the fix for server-side apply, which keeps a dropped field as long as another manager owns it.
 func kubectlHandOver(f remedy.Target) []report.Fix {
 	const advice = "Wait until the other writer owns the field. Then drop it from the manifest and apply. The value then stays."
 	return []report.Fix{{Summary: f.DropRisk() + advice, Risk: strings.TrimSpace(f.DropRisk())}}

@@ -32,5 +32,6 @@ func MayRunInPod(manager string) bool {
 	known := ManagerOf(manager, "")
 	isKubernetes := IsBuiltInController(manager) ||
 		slices.ContainsFunc(kubernetes.Managers, func(m Manager) bool { return m.hasName(manager) })
+	// An unknown manager has the zero Role, which is Controller. A tool with Programs is known to run in the cluster.
 	return manager != "" && !isKubernetes && (known.Role == Controller || known.Programs != nil)
 }

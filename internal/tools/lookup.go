@@ -14,6 +14,7 @@ import (
 
 // ManagerOf describes a field manager. It returns the zero value for an unknown name.
 func ManagerOf(manager, subresource string) Manager {
+	// A manager is often named after its binary, which ends in .exe on Windows. What follows a slash varies, and is ignored.
 	name, _, _ := strings.Cut(strings.TrimSuffix(manager, ".exe"), "/")
 	switch {
 	case subresource == "scale" && name == "kubectl":
@@ -51,6 +52,7 @@ func ManagerOn(field remedy.Target, manager, subresource string) Manager {
 
 func (m Manager) hasName(name string) bool {
 	return slices.ContainsFunc(m.Names, func(pattern string) bool {
+		// This quick test avoids path.Match for nearly all patterns.
 		if start, _, hasStar := strings.Cut(pattern, "*"); !hasStar || !strings.HasPrefix(name, start) {
 			return pattern == name
 		}
@@ -103,6 +105,7 @@ func Spawns(owner report.ObjectRef) bool {
 	return anyTool(func(t *Tool) bool { return isAmong(owner.Group(), t.Spawns) })
 }
 
+// isAmong reports whether an API group is one of the groups, or a subgroup of one.
 func isAmong(group string, groups []string) bool {
 	return slices.ContainsFunc(groups, func(parent string) bool {
 		sub, within := strings.CutSuffix(group, parent)

@@ -113,6 +113,7 @@ func ShowDifference(app *object.Object, kubectl remedy.Kubectl) report.Fix {
 	default:
 		fix.Command = kubectl.On(app.Ref(), "driftcheck", "diff")
 	}
+	// The app deploys to another cluster, which these commands would not reach.
 	if MembersOf(app).Cluster != "" {
 		return report.Fix{Summary: "Run kubectl driftcheck diff on the app's rendered manifests, " +
 			"against the cluster that the app deploys to.", Investigates: true}

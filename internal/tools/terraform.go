@@ -65,17 +65,17 @@ func appliesWholeManifest(f remedy.Target) bool {
 // terraformPartOf returns the Terraform resource that applies only this part of an object, or "". Such resources use the same
 // field manager as kubernetes_manifest.
 func terraformPartOf(f remedy.Target) string {
-	passes := func(name string) bool {
+	goesThrough := func(name string) bool {
 		return slices.ContainsFunc(f.Path, func(element fields.Element) bool { return element.Name == name })
 	}
 	switch {
 	case f.Path.Under("metadata", "labels"):
 		return "kubernetes_labels"
-	case passes("annotations"):
+	case goesThrough("annotations"):
 		return "kubernetes_annotations"
-	case passes("env"):
+	case goesThrough("env"):
 		return "kubernetes_env"
-	case f.Object.Is("", "Node") && passes("taints"):
+	case f.Object.Is("", "Node") && goesThrough("taints"):
 		return "kubernetes_node_taint"
 	case f.Object.Is("", "ConfigMap") && f.Path.Under("data"):
 		return "kubernetes_config_map_v1_data"
@@ -111,6 +111,7 @@ func terraformIgnoreChanges(f remedy.Target) []report.Fix {
 	}}
 }
 
+// hclString quotes a string, and escapes what HCL would read as a template.
 func hclString(s string) string {
 	return strings.NewReplacer("${", "$${", "%{", "%%{").Replace(remedy.Quote(s))
 }
@@ -135,7 +136,7 @@ func terraformPath(path fields.Path) string {
 	return strings.TrimPrefix(out.String(), ".")
 }
 
-// isTerraformMap reports whether the first elements of a path lead to a map with free keys, and not to a block.
+// isTerraformMap reports whether path[:length] is a map with free keys, and not a block.
 func isTerraformMap(path fields.Path, length int) bool {
 	switch path[:length].Last().Name {
 	case "limits", "requests", "hard", "capacity", "volumeAttributes":

@@ -63,7 +63,7 @@ type Tool struct {
 type Manager struct {
 	// Names are patterns for path.Match; a manager is matched up to its first slash.
 	Names []string
-	// About says in a few words what it is.
+	// About says in a few words what it is. Every known manager has it, so "" means that the manager is unknown.
 	About string
 	Role  Role
 	// Programs has the names of the workloads or containers that it runs in, if it runs in the cluster under another name.
@@ -82,8 +82,9 @@ type Manager struct {
 	Ignores func(remedy.Target) Ignore
 	// TakesOver reports whether its apply takes over another managedFields entry, and so removes the fields that only that entry owns.
 	TakesOver func(Apply, object.Entry) bool
-	// Undoes means that it removes all fields of such an entry, and not only those in the last-applied annotation.
-	Undoes bool
+	// UndoesEdits means that it removes all fields of such an entry, such as those that kubectl edit has added. Without it, only the
+	// fields in the last-applied annotation are removed.
+	UndoesEdits bool
 	// UndoesIf is a sentence that says which versions do so. It is "" if all do.
 	UndoesIf string
 	// Skips returns the label or annotation that makes it skip an object, or "".

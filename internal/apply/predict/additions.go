@@ -60,6 +60,7 @@ func (p *Prediction) Additions() []Addition {
 		owner := ownership{entry: entry, set: fields.SetOf(entry), edit: IsEdit(entry) && !p.isTakenOver(entry, appliers)}
 		root.owners = append(root.owners, owner)
 	}
+	// A field that is reported as a stuck removal is not reported again as an addition.
 	stuck := map[string]bool{}
 	for _, removal := range p.Stuck {
 		stuck[removal.Path.String()] = true
@@ -67,6 +68,7 @@ func (p *Prediction) Additions() []Addition {
 	return lists.Filter(root.additionsBelow(), func(addition Addition) bool { return !stuck[addition.Path.String()] })
 }
 
+// isTakenOver reports whether the entry is that of one of the appliers, or whether one of them takes it over when it applies.
 func (p *Prediction) isTakenOver(entry object.Entry, appliers []string) bool {
 	return slices.ContainsFunc(appliers, func(applier string) bool {
 		return applier == entry.Manager || tools.ManagerOf(applier, "").Absorbs(p.AsApply(), entry)
@@ -112,13 +114,14 @@ func (p place) additions() []Addition {
 		return nil
 	}
 	onlyEdited := lists.All(p.owners, func(owner ownership) bool { return owner.edit })
-	made := slices.ContainsFunc(p.owners, func(owner ownership) bool { return owner.member })
+	ownsValueItself := slices.ContainsFunc(p.owners, func(owner ownership) bool { return owner.member })
 	hasParts := len(p.editedElements()) > 0
 	isCollection := hasParts && (p.path.HoldsKeys() || value.IsList(p.live) || p.path.Last().Name == "metadata")
-	if !onlyEdited || !made || p.desired != "" || isCollection {
+	if !onlyEdited || !ownsValueItself || p.desired != "" || isCollection {
 		return p.additionsBelow()
 	}
 	isEmptyValue := p.live == "{}" || p.live == "[]" || p.live == "null"
+	// An empty value adds nothing, and a value that the apply changes does not survive it.
 	if isEmptyValue || !value.Equal(p.live, p.after) {
 		return nil
 	}
@@ -126,6 +129,7 @@ func (p place) additions() []Addition {
 	return []Addition{{Path: p.path, Value: p.live, Editors: editors}}
 }
 
+// editedElements returns the members or items here in which a change by hand owns something.
 func (p place) editedElements() (elements []fields.Element) {
 	seen := map[string]bool{}
 	for _, owner := range p.owners {

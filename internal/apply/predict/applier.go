@@ -20,6 +20,8 @@ func (p *predictor) findApplier(live *object.Object) {
 	if p.options.Previous != nil && !isHook {
 		p.followRecord(live, helmManagers)
 	}
+	// A manager that has set Helm's release annotation has Helm's code in it, unless it has only applied a copy of that annotation
+	// client-side.
 	marksRelease := slices.Contains(helmManagers, p.Applier.Manager) && p.Applier.Method != merge.ClientSide
 	p.Applier.Helm = p.Applier.Helm || p.Applier.Manager == tools.HelmManager || marksRelease
 	p.manager = tools.ManagerOf(p.Applier.Manager, "")
@@ -64,6 +66,7 @@ func (p *predictor) isSeriousRival(rival merge.Applier) bool {
 	if isUnknown := known.About == ""; isUnknown {
 		return p.manager.Role != tools.Deployer
 	}
+	// A client-side entry beside a server-side applier is left from before the move to server-side apply.
 	superseded := p.Applier.Method == merge.ServerSide && rival.Method == merge.ClientSide
 	return known.Role == tools.Deployer && !superseded
 }

@@ -13,11 +13,14 @@ import (
 func (p *predictor) findConflicts() {
 	// An applier that was inferred and owns nothing is a mere guess, and would conflict with the real one.
 	onlyAssumed := p.Applier.Inferred && len(p.Applier.Entries) == 0 && !p.Applier.Helm
-	if p.Applier.Method != merge.ServerSide || p.manager.ForceFlag == "" || onlyAssumed {
+	// A tool has a ForceFlag only if it is known not to force by default.
+	mayConflict := p.Applier.Method == merge.ServerSide && p.manager.ForceFlag != ""
+	if !mayConflict || onlyAssumed {
 		return
 	}
 	p.Conflicts = p.Applier.Conflicts(p.Type, p.Desired, p.Live)
 	lastApplied := merge.LastApplied(p.Live)
+	// Of the tools that do not force, only kubectl takes over the entry of a client-side apply.
 	if p.manager.TakesOver == nil || lastApplied == nil {
 		return
 	}

@@ -90,12 +90,14 @@ func (p *predictor) kindOf(change fields.Change, removed *fields.PathSet) Change
 	converted := slices.ContainsFunc(p.Applier.Entries, func(e object.Entry) bool { return e.APIVersion != p.Live.APIVersion })
 	itemGoes := change.To == "" && path.Last().Kind == fields.ByKey
 	switch {
+	// The manifest has the item, and yet the patch deletes it.
 	case itemGoes && p.Applier.Method == merge.ClientSide && p.asWritten.At(path) != "":
 		return Lost
 	case p.asWritten.At(path) != "" || p.Type.AtomicAround(path, p.Desired.JSON) != nil:
 		return Set
 	case change.From != "" && removed.Overlaps(path):
-		if wasOwn := p.droppedSet.Overlaps(path); p.manager.Undoes && !wasOwn {
+		// A tool with UndoesEdits also removes the fields of the entries that it takes over, although it never set them.
+		if wasOwn := p.droppedSet.Overlaps(path); p.manager.UndoesEdits && !wasOwn {
 			return TakenOver
 		}
 		return Dropped
@@ -103,6 +105,7 @@ func (p *predictor) kindOf(change fields.Change, removed *fields.PathSet) Change
 		return Dropped
 	case change.To == "" && p.isSweptAway(path):
 		return SweptAway
+	// The manifest asks for the change in another spelling, as with stringData, or by setting the parent to null.
 	case path.In(p.normalised) != "" || path.Parent().In(p.Desired.JSON) == "null":
 		return Set
 	}

@@ -134,6 +134,7 @@ type clashSite struct {
 	check clash
 }
 
+// clashSites returns each value at or above a changed field whose type has a check.
 func (p *predictor) clashSites(changes []fields.Change) (sites []clashSite) {
 	seen := map[string]bool{}
 	for _, change := range changes {

@@ -24,8 +24,12 @@ type Doubt struct {
 
 // DoubtAbout returns why a change at the path may not come as predicted, or "".
 func (p *Prediction) DoubtAbout(path fields.Path) string {
-	if why, exactly := p.doubtAt[path.String()]; exactly || !p.doubted.Overlaps(path) {
+	// The two indexes answer most calls without a search.
+	if why, found := p.doubtAt[path.String()]; found {
 		return why
+	}
+	if !p.doubted.Overlaps(path) {
+		return ""
 	}
 	for _, doubt := range p.Doubts {
 		if doubt.Path.Overlaps(path) {
@@ -62,11 +66,13 @@ func (p *predictor) doubtOnChange(change PredictedChange) string {
 	path, manager := change.Path, p.Applier.Manager
 	twoWay := p.Applier.PatchesTwoWay(p.Live)
 	dropped := change.Kind == Dropped
+	// The difference may come from another writer, and not from a change to the manifest.
 	mayBeDrift := change.Reordered || !p.Applier.Owns(path) || len(p.holders(path)) > 0
 	mayRound := twoWay || (p.Applier.Method == merge.Update && !p.Type.IsBuiltIn())
 	switch {
 	case mayRound && exceedsFloat(change.To):
 		return "Some tools, such as Helm 3, round a number this large when they make a patch."
+	// With the other methods the last manifest is known, so the doubts below do not arise.
 	case p.Applier.Method != merge.Update:
 		return ""
 	case twoWay && !dropped && mayBeDrift:
@@ -141,6 +147,7 @@ func (p *predictor) ambiguousPorts() (paths []fields.Path) {
 	return paths
 }
 
+// repeatsNumber reports whether one port number comes with two protocols.
 func repeatsNumber(ports []string) bool {
 	protocols := map[string]string{}
 	for _, port := range ports {

@@ -51,7 +51,8 @@ func (p *predictor) request() (types.PatchType, []byte) {
 	if threeWay, ok := p.threeWay(withRealValues); ok {
 		return threeWay.Type, threeWay.Patch
 	}
-	if p.Applier.Method == merge.Update && !p.conceals() {
+	// This patch is made from redacted objects. For a Secret it would hold placeholders, so the manifest is applied instead.
+	if p.Applier.Method == merge.Update && !p.holdsSecrets() {
 		return types.MergePatchType, []byte(merge.Patch(p.Live.JSON, p.merged.JSON))
 	}
 	return types.ApplyPatchType, []byte(p.sendable.JSON)
@@ -64,6 +65,7 @@ func (p *predictor) dryRun() (*object.Object, error) {
 		return nil, err
 	}
 	after := p.redactor.Object(answer)
+	// The dry run was a plain server-side apply, so it has kept the fields that the real tool removes.
 	if patchType == types.ApplyPatchType && p.Live != nil {
 		after = p.withToolRemovals(after)
 	}
@@ -82,6 +84,7 @@ func refusalIn(err error) *metav1.Status {
 	case http.StatusBadRequest, http.StatusUnprocessableEntity, http.StatusRequestEntityTooLarge:
 		refused = true
 	case http.StatusForbidden:
+		// Admission answers 403 too. That is a refusal of the manifest, but a missing permission is not.
 		refused = !lacksRights.MatchString(status.Message)
 	}
 	if !refused {
@@ -105,7 +108,7 @@ func (p *predictor) safeError(err error) error {
 	switch {
 	case apierrors.IsForbidden(err):
 		return ErrDryRunForbidden
-	case fromServer && p.conceals():
+	case fromServer && p.holdsSecrets():
 		return fmt.Errorf("the dry run failed with HTTP %d", status.ErrStatus.Code)
 	case fromServer:
 		return fmt.Errorf("the dry run failed: %s", plain.Shorten(err.Error(), maxMessage))

@@ -65,6 +65,7 @@ func (p *predictor) withEmptyForNull(manifest *object.Object) *object.Object {
 	return merge.Edit(manifest, text)
 }
 
+// nullKeys returns the keys of the manifest whose null a server-side apply stores as "".
 func (p *predictor) nullKeys() (paths []fields.Path) {
 	var sections []string
 	switch {
@@ -88,6 +89,7 @@ func (p *predictor) addFault(fault Fault) {
 	p.Faults = append(p.Faults, fault)
 	p.markReported(fault.Path)
 	if fault.Path.Under("stringData") {
+		// The same key is stored under data, where it would show as a difference.
 		p.markReported(append(fields.Of("data"), fault.Path[1:]...))
 	}
 }

@@ -52,6 +52,8 @@ func (p *predictor) isFrozen(cause metav1.StatusCause, path fields.Path) bool {
 	return frozenWords.MatchString(end[strings.LastIndex(end, `": `)+1:])
 }
 
+// failedRule returns the CEL rule at the path that the server's message quotes. The server quotes the expression of a rule that has no
+// message.
 func (p *predictor) failedRule(cause metav1.StatusCause, path fields.Path) (schema.Rule, bool) {
 	for _, rule := range p.Type.Rules(path) {
 		if strings.HasSuffix(cause.Message, cmp.Or(rule.Message, strings.TrimSpace(rule.Expression))) {
@@ -67,6 +69,7 @@ func (p *predictor) failedRule(cause metav1.StatusCause, path fields.Path) (sche
 // changes anywhere. If there are none, it returns the path that the server named.
 func (p *predictor) immutableChanges(cause metav1.StatusCause, path fields.Path, changes []fields.Change) []fields.Change {
 	suspects := lists.Filter(changes, func(change fields.Change) bool {
+		// The server reports a changed clusterIP under clusterIPs.
 		isAlias := path.Under("spec", "clusterIPs") && change.Path.Is("spec", "clusterIP")
 		return change.Path.Overlaps(path) || isAlias
 	})
@@ -90,6 +93,7 @@ func (p *predictor) immutableChanges(cause metav1.StatusCause, path fields.Path,
 	return []fields.Change{{Path: path, From: value.Canonical(path.In(p.Live.JSON)), To: value.Canonical(path.In(p.Desired.JSON))}}
 }
 
+// isImmutable predicts, without a server, whether a change is refused because the field is fixed.
 func (p *predictor) isImmutable(change fields.Change) bool {
 	if !object.IsBuiltIn(p.Live.Group()) {
 		return p.isFrozenByRule(change.Path)

@@ -80,6 +80,7 @@ func (u update) within(dotted ...string) bool {
 
 func (u update) wasSet() bool { return !value.IsEmpty(u.From) }
 
+// replaces reports whether one value gives way to another, as against a field that is only added or removed.
 func (u update) replaces() bool { return u.wasSet() && !value.IsEmpty(u.To) }
 
 func isMarkedImmutable(u update) bool {
@@ -89,11 +90,12 @@ func isMarkedImmutable(u update) bool {
 func frozenInJob(u update) bool {
 	switch {
 	case u.within("spec.completions"):
+		// Only an Indexed Job may change its completions, and only if they stay equal to its parallelism.
 		indexed := u.after.Get("spec.completionMode").Str == "Indexed"
 		return !indexed || u.To != u.after.Get("spec.parallelism").Raw
 	case u.within("spec.template"):
-		waits := u.live.Get("spec.suspend").Bool() && !u.live.Get("status.startTime").Exists()
-		return !waits || !u.changesOnlyScheduling()
+		notStarted := u.live.Get("spec.suspend").Bool() && !u.live.Get("status.startTime").Exists()
+		return !notStarted || !u.changesOnlyScheduling()
 	}
 	return u.within("spec.selector", "spec.completionMode", "spec.podFailurePolicy", "spec.backoffLimitPerIndex",
 		"spec.managedBy", "spec.successPolicy")
@@ -110,6 +112,7 @@ func (u update) changesOnlyScheduling() bool {
 }
 
 func frozenInPod(u update) bool {
+	// While a pod has scheduling gates, it may gain nodeSelector keys and change its affinity.
 	gated := len(u.live.Get("spec.schedulingGates").Array()) > 0
 	switch {
 	case u.within("spec.containers", "spec.initContainers"):
@@ -150,6 +153,7 @@ func frozenInService(u update) bool {
 func frozenInVolume(u update) bool {
 	switch {
 	case u.within("spec.nodeAffinity"):
+		// These two fields may be added, but not changed.
 		return u.live.Get("spec.nodeAffinity").Exists()
 	case u.within("spec.csi.controllerExpandSecretRef"):
 		return u.wasSet()
@@ -162,8 +166,10 @@ func frozenInVolume(u update) bool {
 func frozenInClaim(u update) bool {
 	switch {
 	case u.within("spec.resources.requests.storage", "spec.volumeAttributesClassName"):
+		// These may change only after the claim is bound.
 		return u.live.Get("status.phase").Str == "Pending"
 	case u.within("spec.volumeName", "spec.storageClassName"):
+		// These may be set once.
 		return u.From != ""
 	}
 	return u.within("spec")
@@ -172,11 +178,11 @@ func frozenInClaim(u update) bool {
 // frozenInServiceCIDR allows one change only: adding a second range, for the other IP family.
 func frozenInServiceCIDR(u update) bool {
 	from, to := value.Items(u.From), value.Items(u.To)
-	joins := len(from) == 1 && len(to) == 2 && from[0] == to[0]
-	return u.within("spec.cidrs") && !joins
+	addsSecondRange := len(from) == 1 && len(to) == 2 && from[0] == to[0]
+	return u.within("spec.cidrs") && !addsSecondRange
 }
 
 func frozenInCRD(u update) bool {
-	unserved := u.live.Get(`status.conditions.#(type=="Established").status`).Str == "False"
-	return u.within("spec.group", "spec.names.plural") || (!unserved && u.within("spec.scope", "spec.names.kind"))
+	notEstablished := u.live.Get(`status.conditions.#(type=="Established").status`).Str == "False"
+	return u.within("spec.group", "spec.names.plural") || (!notEstablished && u.within("spec.scope", "spec.names.kind"))
 }

@@ -20,6 +20,7 @@ func (p *predictor) mergeLocally() (*object.Object, error) {
 	switch {
 	case err == nil:
 		return p.withToolRemovals(after), nil
+	// The library's error may quote a value.
 	case redact.IsSecret(p.Live):
 		return nil, errors.New("the Secret does not fit its schema")
 	}
@@ -33,6 +34,7 @@ func (p *predictor) threeWay(view func(*object.Object) *object.Object) (merge.Th
 	}
 	// The real patch is made from the manifest with its repeated items, which the schema check has merged. So prefer the original.
 	manifest := p.written
+	// If the manifest has faults, use the copy from which the check has removed them.
 	if len(p.Faults)+len(p.Unknown) > 0 {
 		manifest = p.sendable
 	}

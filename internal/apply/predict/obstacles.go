@@ -28,11 +28,11 @@ type fieldError struct {
 	why  string
 }
 
-// dump is a value that a message quotes. It changes with each field that a trial takes out.
-var dump = regexp.MustCompile(`\{.*\}`)
+// quotedValue matches a value that a message quotes. It changes with each field that a trial takes out, so errors are compared without it.
+var quotedValue = regexp.MustCompile(`\{.*\}`)
 
 func (o fieldError) is(other fieldError) bool {
-	return o.path.String() == other.path.String() && dump.ReplaceAllString(o.why, "") == dump.ReplaceAllString(other.why, "")
+	return o.path.String() == other.path.String() && quotedValue.ReplaceAllString(o.why, "") == quotedValue.ReplaceAllString(other.why, "")
 }
 
 // validator returns the reasons to refuse an object, from the server or from local checks. answered is false if the check itself failed.
@@ -50,8 +50,8 @@ const (
 type obstacleSearch struct {
 	validate validator
 	// after is the predicted object, and standing has its errors.
-	after    string
-	standing []fieldError
+	after          string
+	originalErrors []fieldError
 	// kept are the fields that the live object has and the manifest lacks.
 	kept   []keptField
 	trials int
@@ -76,7 +76,7 @@ func (p *predictor) findObstacles(validate validator) {
 	if len(search.kept) == 0 {
 		return
 	}
-	search.standing, _ = validate(search.after)
+	search.originalErrors, _ = validate(search.after)
 	for i, refusal := range p.Refusals {
 		p.Refusals[i].Obstacle = search.causeOf(fieldError{refusal.Path, refusal.Why})
 	}
@@ -90,7 +90,7 @@ func (p *predictor) findObstacles(validate validator) {
 // It first removes all suspects. If the error remains, the manifest itself is at fault. If new errors appear, some
 // suspects cannot be removed, and it continues with those that can. It then narrows the suspects down to those that must go.
 func (s *obstacleSearch) causeOf(target fieldError) *Obstacle {
-	if !slices.ContainsFunc(s.standing, target.is) {
+	if !slices.ContainsFunc(s.originalErrors, target.is) {
 		return nil
 	}
 	suspects := suspectsFor(s.kept, target.path)
@@ -98,11 +98,11 @@ func (s *obstacleSearch) causeOf(target fieldError) *Obstacle {
 		return nil
 	}
 	// If the error remains after all suspects are removed, no other manager is to blame.
-	fieldErrors, answered := s.without(suspects)
+	fieldErrors, answered := s.errorsWithout(suspects)
 	if !answered || slices.ContainsFunc(fieldErrors, target.is) {
 		return nil
 	}
-	if !s.areKnown(fieldErrors) {
+	if !s.hasNoNewError(fieldErrors) {
 		suspects = s.removable(suspects, fieldErrors, target)
 	}
 	if len(suspects) == 0 {
@@ -125,14 +125,15 @@ func (s *obstacleSearch) causeOf(target fieldError) *Obstacle {
 // removable handles suspects that cannot all be removed, for example because one is immutable. It returns a subset whose
 // removal ends the error, or nil.
 func (s *obstacleSearch) removable(suspects []keptField, fieldErrors []fieldError, target fieldError) []keptField {
+	// First keep the suspects that the errors point at, and try to remove all others.
 	rest := lists.Filter(suspects, func(suspect keptField) bool {
 		return !slices.ContainsFunc(fieldErrors, func(o fieldError) bool { return o.path != nil && o.path.Overlaps(suspect.path) })
 	})
-	if len(rest) > 0 && len(rest) < len(suspects) && s.ends(target, rest) {
+	if len(rest) > 0 && len(rest) < len(suspects) && s.removalEnds(target, rest) {
 		return rest
 	}
 	for _, suspect := range lists.Head(suspects, maxSingles) {
-		if alone := []keptField{suspect}; s.ends(target, alone) {
+		if alone := []keptField{suspect}; s.removalEnds(target, alone) {
 			return alone
 		}
 	}
@@ -149,28 +150,29 @@ func (s *obstacleSearch) narrow(gone, suspects []keptField, target fieldError) [
 		return suspects
 	}
 	first, second := suspects[:len(suspects)/2], suspects[len(suspects)/2:]
-	if s.ends(target, slices.Concat(gone, first)) {
+	if s.removalEnds(target, slices.Concat(gone, first)) {
 		return s.narrow(gone, first, target)
 	}
 	ofSecond := s.narrow(slices.Concat(gone, first), second, target)
 	gone = slices.Concat(gone, ofSecond)
-	if s.ends(target, gone) {
+	if s.removalEnds(target, gone) {
 		return ofSecond
 	}
 	return slices.Concat(s.narrow(gone, first, target), ofSecond)
 }
 
-// ends reports whether removing some fields ends an error. It is false if a new error appears, which could hide the old one.
-func (s *obstacleSearch) ends(target fieldError, gone []keptField) bool {
-	fieldErrors, answered := s.without(gone)
-	return answered && s.areKnown(fieldErrors) && !slices.ContainsFunc(fieldErrors, target.is)
+// removalEnds reports whether removing some fields ends an error. It is false if a new error appears, which could hide the old one.
+func (s *obstacleSearch) removalEnds(target fieldError, gone []keptField) bool {
+	fieldErrors, answered := s.errorsWithout(gone)
+	return answered && s.hasNoNewError(fieldErrors) && !slices.ContainsFunc(fieldErrors, target.is)
 }
 
-func (s *obstacleSearch) areKnown(fieldErrors []fieldError) bool {
-	return lists.All(fieldErrors, func(o fieldError) bool { return slices.ContainsFunc(s.standing, o.is) })
+func (s *obstacleSearch) hasNoNewError(fieldErrors []fieldError) bool {
+	return lists.All(fieldErrors, func(o fieldError) bool { return slices.ContainsFunc(s.originalErrors, o.is) })
 }
 
-func (s *obstacleSearch) without(gone []keptField) (fieldErrors []fieldError, answered bool) {
+// errorsWithout validates the object without some fields. Each call is one trial.
+func (s *obstacleSearch) errorsWithout(gone []keptField) (fieldErrors []fieldError, answered bool) {
 	if s.trials++; s.trials > maxTrials {
 		s.unsure = true
 		return nil, false

@@ -52,6 +52,7 @@ const (
 func (p *predictor) findPhantoms(changes []fields.Change) {
 	written := p.Desired.JSON
 	if p.Desired.Is("", "Secret") {
+		// The server moves stringData into data, which is no difference.
 		written = p.normalised
 	}
 	p.walkPhantoms(nil, written, fields.NewTree(p.deduplicated(p.Live).JSON), fields.PathsOf(changes))
@@ -65,6 +66,7 @@ func (p *predictor) findPhantoms(changes []fields.Change) {
 	}
 }
 
+// findValueless adds a phantom for each key that the manifest leaves null, and that is already stored as "".
 func (p *predictor) findValueless(changes []fields.Change) {
 	changed := fields.PathsOf(changes)
 	for _, key := range p.nullKeys() {
@@ -103,6 +105,7 @@ func (p *predictor) walkPhantoms(path fields.Path, written string, stored *field
 	if isIncidental(path, written) || isEmptyMap || changed.Covers(path) || value.Equal(written, live) {
 		return
 	}
+	// A client-side patch merges even an atomic map.
 	mergesAnyMap := p.Applier.Method == merge.ClientSide && value.IsMap(written)
 	atomic := p.Type.At(path).IsAtomic(written) && !mergesAnyMap
 	vanishes := live == "" && (written == "{}" || written == "[]")
@@ -155,10 +158,12 @@ func (p *predictor) addPhantom(path fields.Path, written, live string, atomic bo
 		phantom.Kind = Respelled
 	case storedWhole && value.IsList(live) && fields.IsReordering(value.Canonical(written), value.Canonical(live)):
 		phantom.Kind = Reordered
+	// Every part that differs has a value in the manifest, so none of them is a default.
 	case storedWhole && !slices.ContainsFunc(phantom.Details, func(d fields.Change) bool { return value.IsEmpty(d.From) }):
 		phantom.Kind = Rewritten
 	case storedWhole || value.IsEmpty(written):
 		phantom.Kind = Defaulted
+	// Even the local patch, which no server has seen, leaves the live value. So the patch cannot express the difference.
 	case p.Applier.Method == merge.ClientSide && value.Equal(path.In(p.merged.JSON), live):
 		phantom.Kind = Inexpressible
 	}
@@ -188,8 +193,8 @@ func sameQuantity(a, b string) bool {
 	return errFirst == nil && errSecond == nil && (first.Cmp(second) == 0 || merge.RoundedUp(a) == b)
 }
 
-// allocated are the fields for which each dry run picks a new value. A real apply picks one only once.
-var allocated = []string{"nodePort", "healthCheckNodePort", "clusterIP"}
+// allocatedFields are the fields for which each dry run picks a new value. A real apply picks one only once.
+var allocatedFields = []string{"nodePort", "healthCheckNodePort", "clusterIP"}
 
 // findStamps finds the values that a webhook changes on every write, by comparing two dry runs. Both runs can fall in the same
 // second and get the same timestamp, so any value that looks like a time counts too.
@@ -206,7 +211,7 @@ func (p *predictor) findStamps(changes []fields.Change) {
 	for _, change := range foreign {
 		differs := err == nil && !value.Equal(change.Path.In(again.JSON), change.Path.In(p.After.JSON))
 		madeUp := differs || value.IsTime(change.To)
-		if madeUp && !slices.Contains(allocated, change.Path.Last().Name) {
+		if madeUp && !slices.Contains(allocatedFields, change.Path.Last().Name) {
 			p.Stamps = append(p.Stamps, change)
 			p.markReported(change.Path)
 		}

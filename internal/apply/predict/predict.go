@@ -84,6 +84,7 @@ func Apply(manifest, live *object.Object, options Options) (*Prediction, error) 
 			"so get the live object in the manifest's version", manifest.APIVersion, manifest.Kind, live.APIVersion,
 			live.Kind)
 	}
+	// The manifest may leave its namespace out.
 	p.Object.Namespace = live.Namespace
 	return p.Prediction, p.update(manifest, live)
 }
@@ -101,6 +102,7 @@ func (p *predictor) update(manifest, live *object.Object) error {
 	mustAsk := p.options.DryRun != nil && p.options.AlwaysDryRun
 	unstored := p.unstoredStatus(manifest, live)
 	settled := !mustAsk && len(unstored) == 0 && p.isSettled(live)
+	// Reading the apps costs requests. They matter only for a difference, or for a field that was added by hand.
 	if p.options.Apps != nil && (!settled || slices.ContainsFunc(live.ManagedFields, IsEdit)) {
 		p.Apps = p.options.Apps()
 	}
@@ -111,7 +113,7 @@ func (p *predictor) update(manifest, live *object.Object) error {
 
 	p.Type = p.options.Schemas.TypeOf(manifest.GroupVersionKind(), live)
 	p.unredacted, p.Live = live, p.redactor.Object(live)
-	sound := p.checkSchema()
+	fitsSchema := p.checkSchema()
 	if p.Recreated {
 		// The live object is only what the last run left, so it can neither drift nor hold anything back.
 		return nil
@@ -119,7 +121,7 @@ func (p *predictor) update(manifest, live *object.Object) error {
 	p.Applier = p.Applier.WithRecord(p.redactor.Object(p.previous))
 	p.dropped = p.Applier.Dropped(p.Type, p.Desired, p.Live)
 	p.droppedSet = fields.NewPathSet(p.dropped)
-	refusal, err := p.predictAfter(sound)
+	refusal, err := p.predictAfter(fitsSchema)
 	if err != nil {
 		return err
 	}
@@ -147,11 +149,12 @@ func (p *predictor) update(manifest, live *object.Object) error {
 }
 
 // predictAfter sets After to the result of a dry run or, if there is none, to the result of the local merge.
-func (p *predictor) predictAfter(sound bool) (refusal *metav1.Status, err error) {
-	asks := sound && p.options.DryRun != nil
-	// The other methods need the merge, to make their patch or to judge it.
-	asksFirst := asks && p.Applier.Method == merge.ServerSide
-	if asksFirst {
+func (p *predictor) predictAfter(fitsSchema bool) (refusal *metav1.Status, err error) {
+	dryRuns := fitsSchema && p.options.DryRun != nil
+	// A server-side apply is sent as it is, so its dry run makes the local merge unnecessary. The other methods need the merge, to make
+	// their patch or to judge it.
+	dryRunsFirst := dryRuns && p.Applier.Method == merge.ServerSide
+	if dryRunsFirst {
 		refusal = p.askServer()
 	}
 	if !p.Confirmed {
@@ -161,12 +164,14 @@ func (p *predictor) predictAfter(sound bool) (refusal *metav1.Status, err error)
 		}
 		p.After = p.merged
 	}
-	if asks && !asksFirst {
+	if dryRuns && !dryRunsFirst {
 		refusal = p.askServer()
 	}
 	return refusal, nil
 }
 
+// create predicts the apply of an object that does not exist. There is nothing to compare, so it only checks that the manifest is
+// accepted.
 func (p *predictor) create(manifest *object.Object) {
 	p.Absence = NoObject
 	p.Applier = merge.Applier{
@@ -177,11 +182,11 @@ func (p *predictor) create(manifest *object.Object) {
 	p.Type = p.options.Schemas.TypeOf(manifest.GroupVersionKind(), nil)
 	p.sendable = merge.Desired(manifest, manifest.Namespace, false)
 	p.written = p.sendable
-	sound := p.checkSchema()
+	fitsSchema := p.checkSchema()
 	if p.options.FieldManager == merge.ClientSideManager {
 		p.noteOversize(p.written)
 	}
-	if !sound || p.options.DryRun == nil {
+	if !fitsSchema || p.options.DryRun == nil {
 		return
 	}
 	_, err := p.dryRun()
@@ -200,6 +205,7 @@ func (p *predictor) create(manifest *object.Object) {
 	}
 }
 
+// noteBlindSpots adds a gap if nothing shows what the applier has set before, because removals cannot be predicted then.
 func (p *predictor) noteBlindSpots(live *object.Object) {
 	if len(p.Applier.Entries) > 0 || p.Applier.Method == merge.ClientSide {
 		return
@@ -219,9 +225,9 @@ func (p *predictor) noteBlindSpots(live *object.Object) {
 	p.Gaps = append(p.Gaps, report.Gap{What: p.Object.String(), Why: why})
 }
 
-// conceals reports whether the object holds Secret values. Live and Desired then have placeholders and must not be sent to the
+// holdsSecrets reports whether the object holds Secret values. Live and Desired then have placeholders and must not be sent to the
 // server, and the server's messages may quote a value.
-func (p *predictor) conceals() bool {
+func (p *predictor) holdsSecrets() bool {
 	return redact.Conceals(p.written) || redact.Conceals(p.unredacted)
 }
 

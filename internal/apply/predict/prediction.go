@@ -31,7 +31,9 @@ type Prediction struct {
 	// Confirmed says that a server made the prediction.
 	Confirmed bool
 
-	Absence   Absence
+	Absence Absence
+	// Unknown has the fields that the schema lacks, and Faults the other violations of the schema. Refusals has the server's other reasons
+	// to refuse the apply, except those in Immutable.
 	Unknown   []schema.Fault
 	Faults    []Fault
 	Refusals  []Rejection

@@ -26,7 +26,8 @@ type Rejection struct {
 var (
 	typedPatchPrefix = regexp.MustCompile(`^.*?failed to create typed patch object \(.*?\): (?:errors:\n)?`)
 	webhookName      = regexp.MustCompile(`^admission webhook "[\w.-]+" denied the request`)
-	mapKey           = regexp.MustCompile(`\[([^\]="]*[^\]\d="][^\]="]*)\]`)
+	// bracketedKey matches a map key as in data[level]. It does not match a list index, or a list key as in [name="app"].
+	bracketedKey = regexp.MustCompile(`\[([^\]="]*[^\]\d="][^\]="]*)\]`)
 )
 
 // explainRefusal sorts the reasons for a refused dry run into Immutable, Unknown and Refusals.
@@ -43,7 +44,7 @@ func (p *predictor) explainRefusal(status *metav1.Status, changes []fields.Chang
 		p.refused(nil, status.Message, webhookName.FindString(status.Message))
 	}
 	// The search sends versions of the predicted object to the server, and a predicted Secret has only placeholders.
-	if !p.conceals() {
+	if !p.holdsSecrets() {
 		p.findObstacles(p.serverObjections)
 	}
 }
@@ -81,6 +82,7 @@ func (p *predictor) explainCause(cause metav1.StatusCause, changes []fields.Chan
 	}
 }
 
+// explainTypeErrors reads the errors of the server's merge library, which come as lines of "path: reason".
 func (p *predictor) explainTypeErrors(lines string) {
 	for line := range strings.Lines(lines) {
 		name, why, _ := strings.Cut(strings.TrimSpace(line), ": ")
@@ -100,7 +102,7 @@ func (p *predictor) causePath(field string) fields.Path {
 }
 
 func (p *predictor) causePathIn(text, field string) fields.Path {
-	path, err := fields.Parse(mapKey.ReplaceAllString(field, ".$1"))
+	path, err := fields.Parse(bracketedKey.ReplaceAllString(field, ".$1"))
 	if err != nil {
 		return nil
 	}
@@ -110,7 +112,7 @@ func (p *predictor) causePathIn(text, field string) fields.Path {
 // refused records the server's message. If that may quote a Secret, it records only gist, which has no values.
 func (p *predictor) refused(path fields.Path, message, gist string) {
 	why := withoutDump(message)
-	if p.conceals() {
+	if p.holdsSecrets() {
 		why = strings.TrimPrefix(gist+"; the server's message is withheld, as it may quote the Secret", "; ")
 	}
 	p.addRejection(Rejection{Path: path, Why: why, Certain: true})

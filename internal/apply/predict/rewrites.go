@@ -16,6 +16,7 @@ func Rewrites(live *object.Object) (rewrites []report.Difference) {
 	if err != nil || sent.APIVersion != live.APIVersion {
 		return nil
 	}
+	// There is no schema here, so conditions are matched by type, and other list items by name.
 	byName := fields.Guessing(func(fields.Path) fields.Shape { return fields.Shape{} })
 	comparer := fields.Comparer{Layout: byName, Positions: true, Leaves: true}
 	normal := merge.Normalise(sent)

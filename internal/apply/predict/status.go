@@ -33,6 +33,7 @@ func (p *predictor) unstoredStatus(manifest, live *object.Object) []fields.Chang
 		return nil
 	}
 	isSubresource := object.IsBuiltIn(manifest.Group()) || live.HasStatusSubresource()
+	// Without a schema, it is not known whether an apply would store the status.
 	if !isSubresource && p.options.Schemas.TypeOf(manifest.GroupVersionKind(), live).Guessed {
 		return nil
 	}

@@ -27,6 +27,7 @@ type Stuck struct {
 	Headless bool
 }
 
+// findStuck fills in Stuck, from each source that shows what the applier used to set.
 func (p *predictor) findStuck() {
 	p.findHeadless()
 	for _, path := range p.dropped {
@@ -39,6 +40,7 @@ func (p *predictor) findStuck() {
 	if p.Applier.Method != merge.ServerSide || len(p.Applier.Entries) == 0 {
 		return
 	}
+	// After a move to server-side apply, the old client-side entry still owns what the last client-side apply listed.
 	for _, path := range merge.Leftover(p.Type, p.Desired, p.Live) {
 		holders := p.holders(path)
 		onlyClientSide := len(holders) == 1 && merge.WroteLastApplied(holders[0])
@@ -53,10 +55,10 @@ func (p *predictor) findStuck() {
 func (p *predictor) findCorrected() {
 	corrections := p.corrections(p.Live)
 	for _, path := range merge.Added(p.Type, corrections, p.Desired, p.Live) {
-		judged := p.droppedSet.Overlaps(path)
+		isCheckedAlready := p.droppedSet.Overlaps(path)
 		// Another owner may want it.
 		isShared := len(p.holders(path)) > len(corrections)
-		if !judged && !isShared && !merge.MayBeOldDefault(path) && !p.isTracking(path) {
+		if !isCheckedAlready && !isShared && !merge.MayBeOldDefault(path) && !p.isTracking(path) {
 			p.checkStuck(Stuck{Path: path, Corrected: true})
 		}
 	}
@@ -67,9 +69,9 @@ func (p *predictor) findCorrected() {
 func (p *predictor) findUnlisted() {
 	for _, path := range p.Applier.Abandoned(p.Type, p.Desired, p.Live) {
 		stays := path.In(p.After.JSON) != "" && p.keepsLiveValue(path)
-		judged := p.isReported(path) || p.droppedSet.Overlaps(path)
+		isCheckedAlready := p.isReported(path) || p.droppedSet.Overlaps(path)
 		// Another owner may want it.
-		if !stays || judged || merge.MayBeOldDefault(path) || len(p.holders(path)) > 0 {
+		if !stays || isCheckedAlready || merge.MayBeOldDefault(path) || len(p.holders(path)) > 0 {
 			continue
 		}
 		isAliased := path.Last().Name == "serviceAccountName"
@@ -94,6 +96,7 @@ func (p *predictor) checkStuck(stuck Stuck) {
 	switch {
 	case path.Last().Name == "serviceAccountName" && value.Equal(stays, path.In(p.Live.JSON)):
 		stuck.Alias = path.Parent().Child("serviceAccount")
+	// The removal names the key under stringData, but the server has stored it under data.
 	case inSecretData && (len(stuck.Holders) == 0 || p.Applier.Method == merge.ClientSide):
 		stuck.WasStringData, stuck.Holders = true, nil
 	case len(stuck.Holders) == 0 || p.isAtDefault(path):
@@ -103,6 +106,7 @@ func (p *predictor) checkStuck(stuck Stuck) {
 	p.Stuck = append(p.Stuck, stuck)
 }
 
+// isAtDefault reports whether the server would fill in the same value if the field were removed.
 func (p *predictor) isAtDefault(path fields.Path) bool {
 	// These have no default, and there can be thousands of them.
 	if path.Under("data") || path.Under("metadata", "annotations") || path.Last().Kind == fields.ByKey {

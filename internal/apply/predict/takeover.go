@@ -34,7 +34,7 @@ func (p *predictor) corrections(live *object.Object) []object.Entry {
 // isSettled reports whether the fast path shows that nothing would change. It is false if the applier takes over other entries
 // or has corrected drift, because those entries can matter even when the applier's own entry agrees with the manifest.
 func (p *predictor) isSettled(live *object.Object) bool {
-	undoes := p.manager.Undoes && len(p.absorbed(live)) > 0
+	undoes := p.manager.UndoesEdits && len(p.absorbed(live)) > 0
 	if undoes || len(p.corrections(live)) > 0 {
 		return false
 	}
@@ -48,6 +48,7 @@ func (p *predictor) isSettled(live *object.Object) bool {
 // toolRemovals returns what the applier's tool removes although a server-side apply would keep it.
 func (p *predictor) toolRemovals() []fields.Path {
 	if p.Applier.Method != merge.ServerSide {
+		// A patch or an update removes a dropped field, whoever else owns it.
 		return p.dropped
 	}
 	absorbed := p.absorbed(p.Live)
@@ -55,9 +56,10 @@ func (p *predictor) toolRemovals() []fields.Path {
 		return nil
 	}
 	candidates := slices.Concat(p.dropped, merge.Leftover(p.Type, p.Desired, p.Live))
-	if p.manager.Undoes {
+	if p.manager.UndoesEdits {
 		candidates = append(candidates, slices.DeleteFunc(merge.Added(p.Type, absorbed, p.Desired, p.Live), p.isTracking)...)
 	}
+	// A field goes only if the applier takes over every other entry that owns it.
 	isAbsorbed := func(holder object.Entry) bool { return slices.ContainsFunc(absorbed, holder.SameAs) }
 	return lists.Filter(candidates, func(path fields.Path) bool {
 		holders := p.holders(path)

@@ -26,6 +26,7 @@ func (p *predictor) findUnrepaired() {
 		left = p.differences(p.After, p.asStored(repaired))
 	}
 	for _, change := range left {
+		// Only a value that the manifest sets, and that the patch does not touch, is unrepaired drift.
 		isAsked := change.Path.In(p.Desired.JSON) != ""
 		if isAsked && !p.isReported(change.Path) && p.keepsLiveValue(change.Path) {
 			p.Unrepaired = append(p.Unrepaired, change)

@@ -43,6 +43,8 @@ func (k Kubectl) Line(words []string, lastFlags ...string) string {
 	return line
 }
 
+// flagsFor returns the flags that select the cluster. If Flags select none, a command that only reads gets the recorded context, if there
+// is one. Any other command gets a placeholder.
 func (k Kubectl) flagsFor(words []string) []string {
 	context := k.RecordedContext
 	switch {

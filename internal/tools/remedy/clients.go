@@ -14,6 +14,7 @@ import (
 func (k Kubectl) Look(command, target, namespace string, files []string, flags ...string) string {
 	words := []string{"driftcheck", command}
 	if target != "" {
+		// The target comes from the data. Without leading dashes, it cannot be read as a flag.
 		words = append(words, strings.TrimLeft(target, "-"))
 	}
 	if namespace == "" && len(files) == 0 && !strings.Contains(target, "/") {

@@ -11,6 +11,7 @@ import (
 func (k Kubectl) Confirm(ref report.ObjectRef, since time.Time, period time.Duration) string {
 	// A loop counts as stopped after five periods, and at least a minute, without a write. The command watches one period longer.
 	const rounds = 6
+	// This rounds up to whole minutes.
 	minutes := max(1, (rounds*period+time.Minute-1)/time.Minute)
 	words := []string{"driftcheck", "flapping"}
 	if !since.IsZero() {

@@ -25,6 +25,7 @@ func ForEnding(reason string) string {
 		return "The VPA's updater evicts each pod whose requests differ from the recommendation. The requests of the new pod differ too. " +
 			"Check that the VPA's admission webhook runs, and that no LimitRange or resourcePolicy limits the " +
 			"requests that the webhook sets."
+	// This is EvictionByEvictionAPI, and not the kubelet's reason "Evicted" above.
 	case reason == object.Evicted:
 		return "A program evicts the pod through the eviction API. The API server's audit log names that program."
 	case reason == "Descheduled", strings.HasPrefix(reason, "RemovePods"), strings.HasSuffix(reason, "Utilization"):

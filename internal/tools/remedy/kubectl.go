@@ -44,6 +44,7 @@ func resource(ref report.ObjectRef) string {
 func (k Kubectl) Watch(ref report.ObjectRef, period time.Duration) string {
 	const rounds, shortest = 4, 5 * time.Minute
 	span := max(shortest, rounds*period)
+	// Round up to five minutes or, beyond two hours, to whole hours.
 	length := fmt.Sprintf("%dm", (span+shortest-1)/shortest*5)
 	if span > 2*time.Hour {
 		length = fmt.Sprintf("%dh", (span+time.Hour-1)/time.Hour)
@@ -87,6 +88,8 @@ func (k Kubectl) Remove(o *object.Object, paths ...fields.Path) string {
 	return k.patch(o, removals(o, paths...))
 }
 
+// removals returns the JSON patch operations for Remove. A patch can name a list item only by index, so each item on the way is tested
+// first. A path that the object lacks is skipped.
 func removals(o *object.Object, paths ...fields.Path) (operations []string) {
 	for _, path := range paths {
 		positional, whole := path.Positional(o.JSON)

@@ -23,6 +23,7 @@ func (k Kubectl) Swap(live, after *object.Object, paths []fields.Path) (command 
 			sibling := path.Parent().Child(member.Name)
 			stored := sibling.In(live.JSON)
 			takesItsPlace := (stored == "" || member.Name == "type") && member.JSON != "null" && !path.Parent().HoldsKeys()
+			// The last test skips a sibling that an earlier operation of this patch has already set or removed.
 			if !takesItsPlace || value.Equal(stored, member.JSON) || sibling.In(left.JSON) != stored {
 				continue
 			}

@@ -30,6 +30,7 @@ func YAMLScalar(s string) string {
 	switch {
 	case bareYAML.MatchString(s) && !yamlWords.MatchString(s):
 		return s
+	// Single quotes need no escapes for these two characters, but they cannot hold a control character.
 	case plain.Text(s) == s && strings.ContainsAny(s, `"\`):
 		return "'" + strings.ReplaceAll(s, "'", "''") + "'"
 	}
