@@ -25,6 +25,7 @@ func commandLine(command *cobra.Command) string {
 	return plain.Shell(redact.Hide(&redact.Redactor{}, words)...)
 }
 
+// wordsOf writes a flag as it could be typed. A list flag is repeated for each value, and a switch such as --full has no value.
 func wordsOf(flag *pflag.Flag) (words []string) {
 	values := []string{flag.Value.String()}
 	if list, isList := flag.Value.(pflag.SliceValue); isList {

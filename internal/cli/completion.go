@@ -69,6 +69,7 @@ func (c connection) completeTargets(command *cobra.Command, args []string, typed
 	if err != nil {
 		return offer(nil, "", typed)
 	}
+	// The user is typing TYPE/NAME, a NAME after a separate TYPE, or else a TYPE.
 	kind, _, slashed := strings.Cut(typed, "/")
 	prefix := kind + "/"
 	if !slashed && len(args) > 0 && !strings.Contains(args[0], "/") {
@@ -80,6 +81,7 @@ func (c connection) completeTargets(command *cobra.Command, args []string, typed
 				names = append(names, t.String())
 			}
 		}
+		// Types can be a list, as in pods,services. Only the last one is completed.
 		return offer(names, typed[:strings.LastIndexByte(typed, ',')+1], typed)
 	}
 	var names []string
@@ -90,7 +92,8 @@ func (c connection) completeTargets(command *cobra.Command, args []string, typed
 	return offer(names, prefix, typed)
 }
 
-// offer leaves out names that a shell would have to quote: completion scripts expand them.
+// offer returns the names that, with prefix before them, start with what was typed. It leaves out names that a shell would have to quote,
+// because completion scripts expand them.
 func offer(names []string, prefix, typed string) (offered []string, directive cobra.ShellCompDirective) {
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 		if strings.HasPrefix(prefix+name, typed) && plain.Shell(name) == name {

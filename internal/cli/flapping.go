@@ -43,7 +43,8 @@ it also finds reads that repeat.`,
 		if err != nil {
 			return err
 		}
-		// What the server does now says nothing about an earlier time.
+		// MayWait lets the run take a little longer, to sample the server's request counters or to watch a type that has no history. With
+		// --until that is useless, because what the server does now says nothing about an earlier time.
 		options.work.MayWait = f.until == ""
 		options.work.Analysis.SamplesRequests = options.work.MayWait && options.work.Client != nil && options.work.Release == ""
 		if f.watch {

@@ -78,6 +78,7 @@ func (f *historyFlags) options(args []string, streams Streams) (surveyOptions, e
 	}
 	options, err := f.surveyFlags.options("history", args, streams)
 	options.work.Analysis.Journal = &filter
+	// History runs no rule that would ask for these, but its timeline shows them.
 	options.work.Needs = map[rules.Need]bool{rules.Events: true, rules.Children: true, rules.Descendants: true}
 	return options, err
 }

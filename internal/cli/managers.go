@@ -36,7 +36,7 @@ owns. Many objects get one summary per manager. It also reports fights and outda
 		}
 		options.work.Analysis.Ownership = true
 		options.work.Analysis.Field = *field
-		// Ownership shows in the objects themselves.
+		// Fetch no Events, owners or children: ownership shows in the objects themselves.
 		options.work.Needs = nil
 		return options.run(command.Context())
 	}

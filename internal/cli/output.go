@@ -126,6 +126,7 @@ func analysis(command rules.Command, in input, out output) engine.Options {
 func (o output) write(result collect.Result) error {
 	r, failure := result.Report, errors.Join(result.Failures...)
 	sawNothing := r.Coverage.Objects+r.Coverage.Reads+len(r.Clients) == 0
+	// An empty report would look like a clean one, so print only the error.
 	if failure != nil && sawNothing {
 		return failure
 	}

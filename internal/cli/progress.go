@@ -29,6 +29,7 @@ type meter struct {
 	drawing backport.WaitGroup
 }
 
+// startMeter draws the progress until stop is called. unit is what Done and Total count: "object" or "type".
 func startMeter(streams Streams, progress *collect.Progress, unit string) *meter {
 	m := &meter{streams: streams, done: make(chan struct{})}
 	if terminalWidth(streams.Err) == 0 || os.Getenv("TERM") == "dumb" {
@@ -52,7 +53,8 @@ func (m *meter) draw(description string) {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
 	if m.bar == nil {
-		m.bar = progressbar.NewOptions(-1, progressbar.OptionSetWriter(m.streams.Err), progressbar.OptionSpinnerType(14),
+		const unknownTotal, dotsSpinner = -1, 14
+		m.bar = progressbar.NewOptions(unknownTotal, progressbar.OptionSetWriter(m.streams.Err), progressbar.OptionSpinnerType(dotsSpinner),
 			progressbar.OptionSetElapsedTime(false), progressbar.OptionSetSpinnerChangeInterval(0))
 	}
 	m.bar.Describe(description)
@@ -77,6 +79,8 @@ func (m *meter) stop() {
 	m.clear()
 }
 
+// describe returns the meter's line. The time left is known for a watch. It is estimated only for objects, since types differ too much in
+// size.
 func describe(progress *collect.Progress, unit string, start, now time.Time) string {
 	done, total, versions := progress.Done.Load(), progress.Total.Load(), progress.Versions.Load()
 	var parts []string

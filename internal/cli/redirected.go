@@ -70,6 +70,7 @@ func (o *redirectedOutput) deliver(text []byte) (int, error) {
 	switch {
 	case isClosedPipe && o.isInterrupted() && n == 0:
 		o.divert(divertedByInterrupt, "The program that reads the output has ended too, so the output follows here.")
+	// A reader such as head has had enough, or the run is quick to repeat.
 	case isClosedPipe && (o.hasDelivered || !isHardToRepeat):
 		o.state = readerLeft
 	case isHardToRepeat:
@@ -78,6 +79,7 @@ func (o *redirectedOutput) deliver(text []byte) (int, error) {
 		return n, err
 	}
 	o.stopCommand()
+	// The state has changed, so this drops the text or sends it to the fallback.
 	return o.Write(text)
 }
 

@@ -72,7 +72,7 @@ func Run(ctx context.Context, args []string, streams Streams) int {
 	return exitIncomplete
 }
 
-// say writes one harmless line to standard error.
+// say writes one line to standard error, without credentials or control characters.
 func (s Streams) say(line string) {
 	_, _ = fmt.Fprintln(s.Err, plain.Text(redact.Hide(&redact.Redactor{}, line))) // there is nowhere left to report a failure
 }

@@ -64,6 +64,7 @@ func (f *surveyFlags) options(command rules.Command, args []string, streams Stre
 	options, err := newSurveyOptions(command, f.in, f.out, args, streams)
 	options.work.For, options.work.Analysis.Since = f.watchFor, since
 	options.work.Until, options.work.Analysis.TimeFlags = until, f.timeFlags()
+	// Only HTML draws the timelines of incidents, so only then are their writes kept.
 	options.work.Analysis.Timelines = options.out.format == "html" && len(options.work.Analysis.Rules) > 0
 	err = errors.Join(err, f.controller.apply(&options.work))
 	if f.watch && len(f.in.from) == 0 {
@@ -73,6 +74,7 @@ func (f *surveyFlags) options(command rules.Command, args []string, streams Stre
 	return options, err
 }
 
+// window reads --since and --until, and checks that they make sense together.
 func (f *surveyFlags) window(now time.Time) (since, until engine.TimeBound, err error) {
 	if since, err = parseMoment("--since", f.since, now); err != nil {
 		return since, until, err
@@ -145,6 +147,7 @@ func (o surveyOptions) collect(ctx context.Context) (result collect.Result, err 
 	meter := startMeter(o.out.streams, o.work.Progress, "type")
 	defer meter.stop()
 	o.work.Notice = meter.notice
+	// During a long watch, tell a person at a terminal of each finding as soon as it is found.
 	if o.work.For > 0 && len(o.work.Analysis.Rules) > 0 && terminalWidth(o.out.streams.Err) > 0 {
 		o.work.OnFinding = func(f report.Finding) {
 			meter.notice(fmt.Sprintf("found on %s: %s: %s", f.Object, f.Verdict, f.Message))

@@ -55,6 +55,7 @@ func parseMoment(flag, text string, now time.Time) (engine.TimeBound, error) {
 	}
 	now = now.UTC()
 	today := now.Format(time.DateOnly)
+	// The text may lack its seconds, its date, both, or its time of day.
 	for _, form := range []string{text, text + ":00", today + " " + text, today + " " + text + ":00", text + " 00:00:00"} {
 		at := object.ParseTime(form)
 		// Clocks differ a little. A time further ahead is a mistake, most often of the day or the time zone.
