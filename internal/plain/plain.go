@@ -15,18 +15,18 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
 )
 
-// acts reports whether a terminal would obey the rune rather than show it.
-func acts(r rune) bool { return !unicode.IsGraphic(r) || r == utf8.RuneError }
+// isUnprintable reports whether a terminal may obey the rune rather than show it, or whether it is invalid UTF-8.
+func isUnprintable(r rune) bool { return !unicode.IsGraphic(r) || r == utf8.RuneError }
 
 // Text spells out control characters, line breaks and direction marks.
 func Text(s string) string {
-	return replace(s, acts, func(r rune) string { return strings.Trim(strconv.QuoteRuneToASCII(r), "'") })
+	return replace(s, isUnprintable, func(r rune) string { return strings.Trim(strconv.QuoteRuneToASCII(r), "'") })
 }
 
 // JSON escapes in JSON text what encoding/json leaves raw, such as U+009B. The value stays the same.
 func JSON(text string) string {
-	actsInJSON := func(r rune) bool { return r != '\n' && acts(r) }
-	return replace(text, actsInJSON, func(r rune) string {
+	needsEscape := func(r rune) bool { return r != '\n' && isUnprintable(r) }
+	return replace(text, needsEscape, func(r rune) string {
 		escaped := ""
 		for _, unit := range utf16.AppendRune(nil, r) {
 			escaped += fmt.Sprintf(`\u%04x`, unit)
@@ -61,7 +61,7 @@ func Shell(words ...string) string {
 		switch {
 		case bareWord.MatchString(word):
 			quoted[i] = word
-		case strings.ContainsFunc(word, acts):
+		case strings.ContainsFunc(word, isUnprintable):
 			quoted[i] = dollarQuote(word)
 		default:
 			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
@@ -109,7 +109,8 @@ func List(names []string, limit int) string {
 // Duration returns a round figure: 0.4s, 33s, 21m, 3h20m, 7d19h, 104d.
 func Duration(d time.Duration) string {
 	const day = 24 * time.Hour
-	two := func(large, small time.Duration, largeUnit, smallUnit string) string {
+	// The smaller unit is left out if it is 0, or from ten of the larger unit on.
+	inTwoUnits := func(large, small time.Duration, largeUnit, smallUnit string) string {
 		d = d.Round(small)
 		if rest := d % large / small; rest > 0 && d < 10*large {
 			return fmt.Sprintf("%d%s%d%s", d/large, largeUnit, rest, smallUnit)
@@ -122,11 +123,11 @@ func Duration(d time.Duration) string {
 	case d < 2*time.Minute:
 		return fmt.Sprintf("%.0fs", d.Seconds())
 	case d < time.Hour:
-		return two(time.Minute, time.Second, "m", "s")
+		return inTwoUnits(time.Minute, time.Second, "m", "s")
 	case d < 2*day:
-		return two(time.Hour, time.Minute, "h", "m")
+		return inTwoUnits(time.Hour, time.Minute, "h", "m")
 	}
-	return two(day, time.Hour, "d", "h")
+	return inTwoUnits(day, time.Hour, "d", "h")
 }
 
 // Clock formats a time in UTC: as 15:04:05 if it is on the same day as now, and otherwise as 2006-01-02 15:04.

@@ -14,7 +14,7 @@ var hostile = []string{"", "-a", "a b", "it's", `"\`, "$(echo x)`echo x`;*~!", "
 func TestShellWordsStayLiteral(t *testing.T) {
 	command := Shell(append([]string{"printf", `%s\0`}, hostile...)...)
 	out, err := exec.CommandContext(t.Context(), "bash", "-c", command).Output()
-	if want := strings.Join(hostile, "\x00") + "\x00"; err != nil || string(out) != want || strings.ContainsFunc(command, acts) {
+	if want := strings.Join(hostile, "\x00") + "\x00"; err != nil || string(out) != want || strings.ContainsFunc(command, isUnprintable) {
 		t.Errorf("%s printed %q (%v)", command, out, err)
 	}
 }
@@ -27,7 +27,7 @@ func TestEscapes(t *testing.T) {
 		encoded, _ := json.Marshal(text)
 		var decoded string
 		if safe := JSON(string(encoded)); json.Unmarshal([]byte(safe), &decoded) != nil || decoded != text ||
-			strings.ContainsFunc(safe, acts) {
+			strings.ContainsFunc(safe, isUnprintable) {
 			t.Errorf("%q became %s", text, safe)
 		}
 	}
