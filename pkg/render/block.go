@@ -18,7 +18,7 @@ const (
 	maxPaths   = 8
 )
 
-// block shows one incident.
+// block shows one incident: its cause, its side effects, its twins and its fixes. Twins are other objects with the same trouble.
 func (v *view) block(incident *verdict.Incident) {
 	f := incident.First()
 	if v.brief && f.Display.Fold == report.FoldByChange {
@@ -64,7 +64,7 @@ func (v *view) startBlock(incident *verdict.Incident, subject span) *section {
 	s := v.startSection(severityOf(f), spaces(2), literal(f.Rule), spaces(2), subject)
 	s.incident = incident
 	if f.Baseline != "" {
-		s.Title = append([]span{novelty(incident), spaces(2)}, s.Title...)
+		s.Title = append([]span{baselineMark(incident), spaces(2)}, s.Title...)
 	}
 	return s
 }
@@ -111,7 +111,7 @@ func (v *view) effects(incident *verdict.Incident) {
 	}
 }
 
-// mostTelling prefers a finding that shows a field's values to one that only counts.
+// mostTelling returns the first finding that shows a field's values or, if all only count something, the first of all.
 func mostTelling(findings []report.Finding) report.Finding {
 	showsField := func(f report.Finding) bool {
 		return f.Path != "" && f.Display.Brief == "" && f.Evidence.Generation == nil

@@ -10,6 +10,7 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
+// busyPart names the field that changed most or, for writes that changed no field, what became of them.
 func busyPart(busy report.Busy) string {
 	return cmp.Or(busy.Path, "(writes that "+outcomeInWords(busy.Outcome)+")")
 }

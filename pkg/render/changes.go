@@ -48,6 +48,7 @@ func (c changeLines) field(change report.FieldChange) {
 		remark = plain.Join(", ", "reordered", by)
 	}
 	switch {
+	// This is the last-applied annotation, which only repeats the other changes of the write.
 	case change.Echo:
 		c.line(faint("~"), change.Path, faint("follows"), by)
 	case onlyMoves(from, to) && (isMultiline(from, to) || !fitsOneLine()):

@@ -24,6 +24,7 @@ func condensed(paths [][]string, width int) []string {
 // branch is a path that is cut at some depth.
 type branch struct{ parent, leaf string }
 
+// groupsAt cuts each path after depth elements, marks the cut with "...", and joins the siblings.
 func groupsAt(paths [][]string, depth, width int) (groups []string) {
 	var branches []branch
 	seen := map[branch]bool{}

@@ -83,6 +83,7 @@ func (v *view) program(f report.Finding, p report.Program) {
 		detail(text(plain.Join(", ", "image "+p.Image, v.imageChange(f, p))))
 	}
 	detail(red(stateOf(p)))
+	// Do not repeat an error that the "Reason" line quotes.
 	if failure := f.Evidence.Failure; p.Crash != "" && (failure == nil || failure.Message != p.Crash) {
 		detail(text("last error: " + oneLine(p.Crash)))
 	}

@@ -105,6 +105,7 @@ func pace(f report.Finding) string {
 	case e.Changes > 0:
 		count = plain.Count(e.Changes, cmp.Or(f.Display.Unit, "change"))
 	case len(e.Events) > 0:
+		// Each round emits all of these Events, so the rarest one gives the number of rounds.
 		rarest := slices.MinFunc(e.Events, func(a, b report.EventCount) int { return a.Count - b.Count })
 		count = plain.Count(rarest.Count, "round")
 	default:
@@ -115,6 +116,7 @@ func pace(f report.Finding) string {
 	}
 	parts := []string{count}
 	period := e.Period()
+	// plain.Duration has tenths of a second, so a shorter period could read as 0s.
 	if period >= 100*time.Millisecond && !f.Since.IsZero() {
 		every := "one every "
 		if e.Changes > 0 && f.Display.InRounds {
@@ -128,6 +130,7 @@ func pace(f report.Finding) string {
 	return strings.Join(parts, ", ")
 }
 
+// length is plain.Duration, but avoids "0s".
 func length(d time.Duration) string {
 	if d < 50*time.Millisecond {
 		return "under a second"

@@ -18,9 +18,11 @@ func (v *view) footer(longerLook string) {
 	v.startSection().Caption = "Coverage"
 	switch {
 	case r.Traffic != nil:
+		// Each table of the top command says what it covers.
 	case r.Command == "diff":
 		v.part("Checked", appliers(r.Appliers))
 		v.records()
+	// The headline of a clean report already says how much was checked.
 	case len(r.Findings) > 0 || r.Command == "managers" || v.isShared:
 		v.part("Checked", verdict.Extent(r.Coverage))
 	}
@@ -28,7 +30,7 @@ func (v *view) footer(longerLook string) {
 		v.part("Ignored", plain.Count(r.Summary.Ignored, "finding")+", by the ignore file")
 	}
 	v.baselineLimits()
-	v.part("Left out", vanished(r, v.full))
+	v.part("Left out", describeVanished(r, v.full))
 	v.busiest()
 	v.gaps()
 	v.unchecked()
@@ -64,6 +66,7 @@ func (v *view) records() {
 	recorded := lists.Filter(v.report.Appliers, func(a report.Applier) bool { return recordOf(a).Type != "" })
 	groups := lists.GroupBy(recorded, recordOf)
 	slices.SortStableFunc(groups, func(a, b []report.Applier) int { return len(b) - len(a) })
+	// Without a file, the record is what the object was compared against. With one, it is the revision that the file replaces.
 	label := "Against"
 	if len(recorded) > 0 && recorded[0].Record.Type == "" {
 		label = "Replaces"
@@ -135,8 +138,8 @@ func describeGaps(gaps []report.Gap) string {
 	return plain.List(names, maxNames) + ": " + why
 }
 
-// vanished counts the zero values of the manifests that the server does not store.
-func vanished(r report.Report, full bool) string {
+// describeVanished counts the zero values of the manifests that the server does not store.
+func describeVanished(r report.Report, full bool) string {
 	count := 0
 	for _, f := range lists.Filter(r.Findings, verdict.HasVanished) {
 		count += max(1, len(f.Evidence.Values))

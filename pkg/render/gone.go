@@ -12,7 +12,8 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
-func (v *view) goneAlike() [][]report.Gone {
+// goneGroups returns the baseline's findings that this run no longer finds. The same trouble on several objects is one group.
+func (v *view) goneGroups() [][]report.Gone {
 	if v.report.Baseline == nil {
 		return nil
 	}
@@ -22,7 +23,7 @@ func (v *view) goneAlike() [][]report.Gone {
 // withoutGone leaves out the loops that this run has seen end, where the baseline had them. They are shown as gone.
 func (v *view) withoutGone(incidents []*verdict.Incident) []*verdict.Incident {
 	gone := map[string]bool{}
-	for _, g := range slices.Concat(v.goneAlike()...) {
+	for _, g := range slices.Concat(v.goneGroups()...) {
 		gone[report.LongFindingID(g.Rule, g.Object, g.Path)] = true
 	}
 	return lists.Filter(incidents, func(incident *verdict.Incident) bool {
@@ -32,13 +33,14 @@ func (v *view) withoutGone(incidents []*verdict.Incident) []*verdict.Incident {
 	})
 }
 
-func goneWord(g report.Gone) span {
+func goneLabel(g report.Gone) span {
 	if g.TooEarly {
 		return yellow("too early")
 	}
 	return span{"GONE", goodStyle}
 }
 
+// goneRow is a row of the list of incidents. Its cells follow listHeader.
 func (v *view) goneRow(alike []report.Gone) []span {
 	g := alike[0]
 	until := ""
@@ -46,7 +48,7 @@ func (v *view) goneRow(alike []report.Gone) []span {
 		until = v.clock(g.StoppedAt)
 	}
 	return []span{
-		goneWord(g), {}, text(g.Object.Namespace), bold(withTwins(g.Object, len(alike)-1)),
+		goneLabel(g), {}, text(g.Object.Namespace), bold(nameWithCount(g.Object, len(alike)-1)),
 		{}, text(until), {}, text(whatOf(g.Verdict, g.Rule, g.Path)),
 	}
 }
@@ -59,13 +61,13 @@ func (v *view) goneBlocks(gone [][]report.Gone) {
 	}
 	for _, alike := range shown {
 		g := alike[0]
-		s := v.startSection(goneWord(g), spaces(2), literal(g.Rule), spaces(2), bold(g.Object.String()))
+		s := v.startSection(goneLabel(g), spaces(2), literal(g.Rule), spaces(2), bold(g.Object.String()))
 		if g.Object.Namespace != "" {
 			s.Aside = []span{text(" in "), literal(g.Object.Namespace)}
 		}
 		v.part("Was", g.Message)
 		v.part("Before", describePace(g.Before))
-		v.part("Now", v.afterwards(g))
+		v.part("Now", v.describeAftermath(g))
 		v.value(g.Value)
 		others := lists.Map(alike[1:], func(other report.Gone) string { return nameOf(other.Object, g.Object.Namespace) })
 		v.part("Also on", plain.List(others, maxObjects))
@@ -90,7 +92,8 @@ func describePace(pace report.Pace) string {
 	return described
 }
 
-func (v *view) afterwards(g report.Gone) string {
+// describeAftermath says what this run has seen of a finding that is gone, and whether that is enough to call it ended.
+func (v *view) describeAftermath(g report.Gone) string {
 	lasted := plain.Duration(seconds(g.After.Seconds))
 	var sentences []string
 	switch {

@@ -42,7 +42,7 @@ type htmlPage struct {
 // An incident has a timeline if the report has its writes. It ignores the options' Width and Color.
 func HTML(out io.Writer, r report.Report, options Options) error {
 	p := pageOf(r, options, medium{width: pageWidth, isShared: true, canUnfold: true})
-	// A browser hashes these with its own line ends, whatever a checkout has made of them.
+	// The policy allows the style and the script by their hashes. A browser hashes them without the \r that a checkout on Windows adds.
 	style, script := strings.ReplaceAll(styleSource, "\r", ""), strings.ReplaceAll(scriptSource, "\r", "")
 	buffer := buffered(out)
 	err := htmlTemplate().Execute(buffer, htmlPage{

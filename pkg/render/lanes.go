@@ -156,12 +156,14 @@ type stateChange struct {
 	life *band
 }
 
+// stateChanges returns the conditions and the phase that one write changes.
 func stateChanges(write report.Write, at int, life *band) (changes []stateChange) {
 	for _, field := range write.Fields {
 		path, _ := fields.Parse(field.Path) // what does not parse is no state
 		conditionType, item := path.Condition()
 		from, to := string(field.From), string(field.To)
 		switch {
+		// A whole condition was added or removed.
 		case conditionType != "" && len(item) == len(path):
 			from, to = value.Field(from, "status"), value.Field(to, "status")
 		case path.IsConditionStatus():

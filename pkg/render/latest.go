@@ -55,6 +55,7 @@ func (v *view) latest(f report.Finding) {
 // writerOf names a writer by its user where several share a manager name.
 func writerOf(f report.Finding, change report.Change) string {
 	if len(f.Evidence.Writers) > len(f.Managers) && change.User != "" {
+		// For a service account, this is its name without the namespace.
 		return change.User[strings.LastIndexByte(change.User, ':')+1:]
 	}
 	return cmp.Or(change.Manager, change.User, "(unknown)")

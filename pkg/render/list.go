@@ -25,7 +25,7 @@ const (
 
 // incidents shows the list, then the incidents that matter most in full, then what is gone.
 func (v *view) incidents(all []*verdict.Incident) {
-	gone := v.goneAlike()
+	gone := v.goneGroups()
 	// The findings of diff are changes to review, so none is folded.
 	if v.report.Command == "diff" || v.report.Command == "managers" {
 		for _, incident := range all {
@@ -97,6 +97,7 @@ func (v *view) listRow(incident *verdict.Incident) []span {
 		from, until = v.clock(f.Since)+"*", "ongoing"
 	case !f.Since.IsZero():
 		from, until = v.clock(f.Since), "ongoing"
+	// The loop was counted, but the data has no times.
 	case f.Evidence.Changes > 0:
 		from, until = "unknown", "unknown"
 	}
@@ -107,15 +108,16 @@ func (v *view) listRow(incident *verdict.Incident) []span {
 	case f.Evidence.Quiet:
 		until = "quiet " + plain.Duration(v.report.Coverage.Until.Sub(f.Evidence.Until))
 	}
+	// A loop that has stopped is listed under the verdict that it had while it ran.
 	trouble, path := cmp.Or(f.Display.Trouble, f.Verdict, f.Rule), f.Path
 	if state := verdict.ControllerDown(f); state != "" {
 		trouble, path = trouble+", controller "+state, ""
 	}
 	return []span{
-		novelty(incident),
+		baselineMark(incident),
 		severityOf(f),
 		text(f.Object.Namespace),
-		bold(withTwins(f.Object, len(incident.Twins))),
+		bold(nameWithCount(f.Object, len(incident.Twins))),
 		text(from),
 		text(until),
 		text(rate(f.Pace())),
@@ -123,7 +125,8 @@ func (v *view) listRow(incident *verdict.Incident) []span {
 	}
 }
 
-func novelty(incident *verdict.Incident) span {
+// baselineMark says whether the baseline had the incident. It is empty if no baseline was given.
+func baselineMark(incident *verdict.Incident) span {
 	switch {
 	case incident.First().Baseline == "":
 		return span{}
@@ -133,7 +136,8 @@ func novelty(incident *verdict.Incident) span {
 	return faint("known")
 }
 
-func withTwins(object report.ObjectRef, twins int) string {
+// nameWithCount reads "Deployment/web +2", where twins is the number of other objects with the same trouble.
+func nameWithCount(object report.ObjectRef, twins int) string {
 	if twins == 0 {
 		return object.String()
 	}
@@ -150,6 +154,7 @@ func rate(pace report.Pace) string {
 	if pace.Changes < 2 || pace.Seconds < 1 {
 		return ""
 	}
+	// Seconds runs from the first change to the last, so it holds one interval fewer than there are changes.
 	perSecond := float64(pace.Changes-1) / pace.Seconds
 	for _, unit := range []struct {
 		name   string

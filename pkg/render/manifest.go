@@ -23,6 +23,7 @@ func (v *view) manifestFindings(findings []report.Finding) {
 	v.part("Note", strings.Join(notes, " "))
 }
 
+// place says which field a finding is about, and where the manifest has it. If the path says too little, it gives the message.
 func (v *view) place(f report.Finding) {
 	place := placeOf(f.Source)
 	needsMessage := !v.isHeadlined(f) && (f.Display.Layout == report.MessageOnly || f.Path == "")
@@ -73,6 +74,7 @@ func (v *view) manifestLines() changeLines {
 	return lines
 }
 
+// storedForms is a table of the values as the manifest writes them, beside the form in which the server stores them.
 func (v *view) storedForms(f report.Finding) {
 	rows := [][]span{{spaces(0), faint("manifest"), faint("live")}}
 	shown := lists.Head(f.Evidence.Values, 2*maxPaths)
@@ -93,6 +95,7 @@ func (v *view) storedForms(f report.Finding) {
 	}
 }
 
+// difference shows one value. It is set beside the manifest's if the apply leaves it as it is, and else beside the value after the apply.
 func (v *view) difference(d report.Difference, layout report.Layout) {
 	storedForm := (layout == report.StoredForm || layout == report.Vanished) && bytes.Equal(d.Live, d.After)
 	switch {

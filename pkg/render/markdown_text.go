@@ -52,6 +52,7 @@ func code(content string) markup {
 		return ""
 	}
 	delimiter := strings.Repeat("`", longestBackticks(content)+1)
+	// Markdown removes one space at each end. That keeps a backtick or a space at an end of the content intact.
 	if strings.Trim(content, "` ") != content {
 		content = " " + content + " "
 	}
@@ -92,7 +93,7 @@ func (s *sheet) list(items ...markup) {
 	}
 }
 
-// cellPipes keeps a pipe inside its cell. Parsers disagree on one that follows a backslash, so that one is spelt out.
+// cellPipes keeps a pipe inside its cell. Parsers disagree on a pipe that follows a backslash, so that one is written as \x7c.
 var cellPipes = strings.NewReplacer(`\|`, `\\x7c`, "|", `\|`)
 
 // table leaves out the columns in which no row has anything.

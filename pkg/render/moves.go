@@ -32,6 +32,7 @@ func movesOf(before, after []string) (moves []move) {
 		}
 		return lines.String()
 	}
+	// The offsets of an edit are in the old order. shift is how far the earlier edits have moved them in the new order.
 	shift := 0
 	for _, edit := range udiff.Lines(asLines(before), asLines(after)) {
 		start := (edit.Start + shift) / lineWidth

@@ -21,17 +21,18 @@ func (s *Stream) Notices(notices []report.Notice) error {
 		}
 		p.line(
 			faint(notice.Time.UTC().Format(time.DateTime)+"Z  "),
+			// Each column is padded to its longest word.
 			what, spaces(len("WORSENED  ")-widthOf(what)),
 			severity, spaces(len("WARNING  ")-widthOf(severity)),
-			bold(withTwins(f.Object, notice.Objects-1)), text(inNamespace(f.Object)),
-			text("  "+f.Rule+": "+sayingOf(notice)),
+			bold(nameWithCount(f.Object, notice.Objects-1)), text(inNamespace(f.Object)),
+			text("  "+f.Rule+": "+noticeText(notice)),
 		)
 	}
 	_, err := io.WriteString(s.out, p.forTerminal(s.options.Color))
 	return err
 }
 
-func sayingOf(notice report.Notice) string {
+func noticeText(notice report.Notice) string {
 	f := notice.Finding
 	switch {
 	case f.Evidence.Stopped:

@@ -42,6 +42,7 @@ func (v *view) objectTitle(object report.ObjectRef) {
 	}
 }
 
+// how reads "Apply", or "Update via status".
 func how(entry report.Ownership) string {
 	return plain.Join(" via ", entry.Operation, entry.Subresource)
 }

@@ -88,6 +88,7 @@ func withoutDescriptions(schema string) string {
 	var kept []value.Member
 	for _, member := range value.Members(schema) {
 		if member.Name != "description" || !value.IsString(member.JSON) {
+			// A default is the user's data, in which a key named description must stay.
 			if member.Name != "default" {
 				member.JSON = withoutDescriptions(member.JSON)
 			}

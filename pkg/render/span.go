@@ -29,8 +29,9 @@ const (
 	greenStyle   style = "green"
 	redStyle     style = "red"
 	yellowStyle  style = "yellow"
-	goodStyle    style = "good"
-	strongStyle  style = "strong"
+	// goodStyle is bold green. strongStyle looks like boldStyle in a terminal, but is not written as code elsewhere.
+	goodStyle   style = "good"
+	strongStyle style = "strong"
 )
 
 func text(s string) span    { return span{text: s} }
@@ -55,7 +56,7 @@ func (s span) isCode() bool {
 	return s.style == literalStyle || s.style == boldStyle || s.style == cyanStyle
 }
 
-// cells is fixed, so that a report does not depend on the reader's locale.
+// cells measures text in terminal columns. Its settings are fixed, so that a report does not depend on the reader's locale.
 var cells = &runewidth.Condition{StrictEmojiNeutral: true}
 
 func widthOf(spans ...span) (width int) {

@@ -18,7 +18,8 @@ type Stream struct {
 	namespace            string
 	hasSeveralNamespaces bool
 	started              bool
-	introduced           map[string]bool
+	// introduced has the managers whose tool has been named, so that it is named only once.
+	introduced map[string]bool
 }
 
 // NewStream returns a Stream that has written nothing.

@@ -40,6 +40,7 @@ func (t *table) measure(row []span) {
 		}
 		width := widthOf(cell)
 		if i == 0 && t.squeezes(row) {
+			// The cell gets a line of its own. A width above 0 keeps the column, so that the rest of the row is indented.
 			width = 1
 		}
 		t.widths[i] = max(t.widths[i], width)

@@ -52,6 +52,7 @@ func (v *view) drawTimeline(from report.Timeline, f report.Finding) (isDrawn boo
 	}
 	times := spreadTimes(writes)
 	first, last := times[0], lists.Last(times)
+	// Start at the change that began the loop, unless writes after it are left out, which would look like a pause.
 	if trigger != nil && from.Omitted == 0 && trigger.Time.Before(first) {
 		first = trigger.Time
 	}
@@ -93,6 +94,7 @@ func withLikelyTimes(writes []report.Write) []report.Write {
 	return writes
 }
 
+// isEditOfSpec relies on Write.Generation, which is set only if the write raised it.
 func isEditOfSpec(write report.Write) bool { return write.Generation > 0 }
 
 // latestAt returns the place of the last write that changed a field, or else of the last write.
@@ -148,6 +150,8 @@ func captionOf(writes []report.Write, omitted int) string {
 // markAt is a line of no length. The style sheet gives it a round or a square end, which keeps its size at any zoom.
 func markAt(x int) string { return fmt.Sprintf("M%d 12v.01", x) }
 
+// draw sets the lane's SVG path. xs has the position of each write. A write is a tall line, a request that stored nothing a short one, a
+// band a rectangle, and all else a dot.
 func (l *timeLane) draw(xs []int) {
 	var path strings.Builder
 	path.WriteString(l.Path)
@@ -192,6 +196,7 @@ func (v *view) addDetails(data *timelineData, writes []report.Write) {
 			}
 			data.Marks[at] = append(data.Marks[at], places[line])
 		}
+		// Each line also costs its index in Marks.
 		room -= len(lines) * len("12345,")
 	}
 }

@@ -18,7 +18,8 @@ const (
 	furtherRows = 6
 )
 
-// top shows who keeps the server busy. Each basis has a table of its own, since their numbers do not compare.
+// top shows who keeps the server busy. A basis is where a count comes from, such as an audit log or the server's counters. Each has a
+// table of its own, since their numbers do not compare.
 func (v *view) top() {
 	r := v.report
 	if r.Traffic == nil {
@@ -35,8 +36,8 @@ func (v *view) top() {
 		case m.Basis == report.FromCounters && r.Traffic.By != report.ByObject:
 			// The counters name no client, so their table is by type even if the user has asked for clients.
 			v.topVerbs(m)
-		// No table fits these. The counters name no object, and only an exact count is ranked by type.
 		case m.Basis == report.FromCounters, r.Traffic.By == report.ByType:
+			// No table fits these. The counters name no object, and only an exact count is ranked by type.
 		case r.Traffic.By == report.ByObject:
 			v.topObjects(m)
 		default:
@@ -123,7 +124,7 @@ func (v *view) topClients(m report.Measure) {
 			return cyan(clientName(c, all))
 		})},
 		v.loadColumns(m, lists.Map(clients, func(c report.Client) report.Load { return c.Load })),
-		[]column{words("Mostly", clients, func(c report.Client) string { return describeAction(c.Mostly) })},
+		[]column{textColumn("Mostly", clients, func(c report.Client) string { return describeAction(c.Mostly) })},
 	)
 	v.columns(columns)
 	v.moreRows(len(all) - len(clients))
@@ -189,6 +190,7 @@ func describeAction(a report.Action) string {
 	if a.NoSelector {
 		described += ", no selector"
 	}
+	// The column is called Mostly, so give the share if this is less than half of the requests.
 	if a.Share < 0.5 {
 		described += " (" + percent(a.Share) + ")"
 	}
@@ -207,7 +209,7 @@ func (v *view) topObjects(m report.Measure) {
 			return cyan(inCluster(plain.Join(" in ", shortType(o.Type)+"/"+o.Name, o.Namespace), o.Cluster))
 		})},
 		v.loadColumns(m, lists.Map(objects, func(o report.ObjectLoad) report.Load { return o.Load })),
-		[]column{words("Mostly", objects, func(o report.ObjectLoad) string { return plain.Join(" by ", o.Verb, o.Client) })},
+		[]column{textColumn("Mostly", objects, func(o report.ObjectLoad) string { return plain.Join(" by ", o.Verb, o.Client) })},
 	))
 	v.moreRows(len(all) - len(objects))
 }
@@ -216,21 +218,21 @@ func (v *view) topObjects(m report.Measure) {
 // cell has a question mark, which top explains below the tables.
 func (v *view) loadColumns(m report.Measure, loads []report.Load) []column {
 	v.hasUnknownResults = v.hasUnknownResults || slices.Contains(lists.Map(loads, storedNothing), "?")
-	amount := numbers("Per sec", loads, func(l report.Load) string { return verdict.Rate(l.PerSecond) })
+	amount := numberColumn("Per sec", loads, func(l report.Load) string { return verdict.Rate(l.PerSecond) })
 	if m.PerSecond == 0 {
 		heading := "Count"
 		if m.Basis == report.FromSample {
 			heading = "Times seen"
 		}
-		amount = numbers(heading, loads, func(l report.Load) string {
+		amount = numberColumn(heading, loads, func(l report.Load) string {
 			return fmt.Sprint(l.Count)
 		})
 	}
 	return []column{
 		amount,
-		numbers("Share", loads, func(l report.Load) string { return percent(l.Share) }),
-		numbers("Refused", loads, func(l report.Load) string { return partOf(l.Refused, l.Count) }),
-		numbers("Stored nothing", loads, storedNothing),
+		numberColumn("Share", loads, func(l report.Load) string { return percent(l.Share) }),
+		numberColumn("Refused", loads, func(l report.Load) string { return partOf(l.Refused, l.Count) }),
+		numberColumn("Stored nothing", loads, storedNothing),
 	}
 }
 

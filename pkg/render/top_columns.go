@@ -22,15 +22,15 @@ func columnOf[T any](title string, rows []T, cell func(T) span) column {
 	return column{title: title, cells: cells, isEmpty: lists.All(cells, func(s span) bool { return s.text == "" })}
 }
 
-// words makes a column of text. It must be the last one, because it moves below the rows if the terminal is too narrow.
-func words[T any](title string, rows []T, cell func(T) string) column {
+// textColumn makes a column of text. It must be the last one, because it moves below the rows if the terminal is too narrow.
+func textColumn[T any](title string, rows []T, cell func(T) string) column {
 	c := columnOf(title, rows, func(row T) span { return text(cell(row)) })
 	c.lead = strings.ToLower(title)
 	return c
 }
 
-// numbers makes a column that is aligned at the right. An empty cell shows a dash.
-func numbers[T any](title string, rows []T, cell func(T) string) column {
+// numberColumn makes a column that is aligned at the right. An empty cell shows a dash.
+func numberColumn[T any](title string, rows []T, cell func(T) string) column {
 	c := columnOf(title, rows, func(row T) span { return text(cell(row)) })
 	width := len(title)
 	for _, s := range c.cells {
@@ -44,6 +44,7 @@ func numbers[T any](title string, rows []T, cell func(T) string) column {
 	return c
 }
 
+// columns writes a table from its columns, without those that are empty.
 func (v *view) columns(columns []column) {
 	columns = lists.Filter(columns, func(c column) bool { return !c.isEmpty })
 	if len(columns) == 0 {
@@ -76,6 +77,7 @@ func (v *view) columns(columns []column) {
 	v.add(item{Form: tableForm, Header: header, Rows: rows, below: below, indent: labelIndent})
 }
 
+// fit reports whether the columns fit side by side. The last one needs no gutter after it.
 func fit(columns []column, room int) bool {
 	for _, c := range columns {
 		room -= gutter + slices.Max(append(lists.Map(c.cells, func(s span) int { return widthOf(s) }), len(c.title)))

@@ -15,6 +15,7 @@ import (
 // shortType leaves out the group where it is one of Kubernetes' own. The JSON has it.
 func shortType(name string) string {
 	resource, group, _ := strings.Cut(name, ".")
+	// metrics.k8s.io keeps its group, because its pods and nodes would look like the real ones.
 	isBuiltIn := !strings.Contains(group, ".") || (strings.HasSuffix(group, ".k8s.io") && group != "metrics.k8s.io")
 	if isBuiltIn {
 		return resource
@@ -41,7 +42,7 @@ func (v *view) topVerbs(m report.Measure) {
 	v.columns(slices.Concat(
 		[]column{columnOf("Request", rows, func(r row) span { return cyan(r.name) })},
 		v.loadColumns(m, lists.Map(rows, func(r row) report.Load { return r.Load })),
-		[]column{words("Mostly from", rows, func(r row) string { return r.Client })},
+		[]column{textColumn("Mostly from", rows, func(r row) string { return r.Client })},
 	))
 	v.moreRows(len(all) - len(rows))
 }
@@ -104,20 +105,20 @@ func (v *view) aboutStorage(rows []report.Type) string {
 func storageColumns(rows []report.Type) []column {
 	return []column{
 		columnOf("Type", rows, func(t report.Type) span { return cyan(inCluster(shortType(t.Type), t.Cluster)) }),
-		numbers("Objects", rows, func(t report.Type) string {
+		numberColumn("Objects", rows, func(t report.Type) string {
 			if t.Objects != nil {
 				return fmt.Sprint(t.Stored())
 			}
 			return ""
 		}),
-		numbers("Size", rows, func(t report.Type) string { return size(t.Bytes) }),
-		numbers("Versions/sec", rows, func(t report.Type) string {
+		numberColumn("Size", rows, func(t report.Type) string { return size(t.Bytes) }),
+		numberColumn("Versions/sec", rows, func(t report.Type) string {
 			if t.VersionsPerSecond == 0 {
 				return ""
 			}
 			return upTo(t.VersionsAtMost) + verdict.Rate(t.VersionsPerSecond)
 		}),
-		numbers("Growth", rows, func(t report.Type) string {
+		numberColumn("Growth", rows, func(t report.Type) string {
 			if t.Growth == nil && t.Versions > 0 {
 				return "unknown"
 			}

@@ -11,7 +11,8 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
-// upgradeBlock shows the changes of one rule on one object, or on several alike, each in a line.
+// upgradeBlock is the short form of a block, for an apply with many changes, such as an upgrade of a chart. It shows the changes of one
+// rule on one object, or on several alike, each in a line.
 func (v *view) upgradeBlock(incident *verdict.Incident) {
 	first := incident.First()
 	if len(incident.Twins) == 0 {

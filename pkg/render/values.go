@@ -23,6 +23,7 @@ func display(raw json.RawMessage) string {
 	}
 	content := value.Text(string(raw))
 	invisibleEnds := content == "" || content != strings.TrimSpace(content)
+	// The string "1" or "true" keeps its quotes, so that it differs from the number or the boolean.
 	readsAsScalar := json.Valid([]byte(content)) && !value.IsMap(content) && !value.IsList(content)
 	if invisibleEnds || readsAsScalar {
 		return plain.Text(string(raw))

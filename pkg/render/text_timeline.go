@@ -40,6 +40,7 @@ func lanesOf(f report.Finding) (lanes []lane) {
 	return lanes
 }
 
+// constantValue returns the value that all these changes set, with a gap before it. It is "" if they differ, or if the value is long.
 func constantValue(recent []report.Change, changes []int) string {
 	const longest = 12
 	to := recent[changes[0]].To
@@ -98,6 +99,7 @@ func columnsOf(changes []report.Change, width int) []int {
 	columns := make([]int, len(changes))
 	first := changes[0].Time
 	whole := lists.Last(changes).Time.Sub(first)
+	// Times have whole seconds. With more than four changes a second, they say too little.
 	byTime := whole.Seconds() >= float64(len(changes))/4
 	for i, change := range changes {
 		columns[i] = i * (width - 1) / (len(changes) - 1)
