@@ -61,6 +61,7 @@ func (c *resultCache) get(key resultKey) (DiffResult, bool) {
 func (c *resultCache) put(key resultKey, result DiffResult) {
 	text := value.Encode(cachedResult{Findings: result.Findings, Applier: result.Applier, Gaps: result.Gaps})
 	size := len(text) + entryBytes
+	// value.Encode returns null for what it cannot encode.
 	if text == "null" || size > maxCachedBytes {
 		return
 	}

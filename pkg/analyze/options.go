@@ -64,6 +64,7 @@ func (o Options) faults() []report.Gap {
 
 // whyNotRun returns "" for the id of a rule that an Analyzer runs.
 func whyNotRun(id string) string {
+	// If the id is a verdict such as FIGHT, suggest one of its rules, and not the id that is spelt most like it.
 	nearest := rules.Nearest(id)
 	if meant := rules.MeantBy(id); len(meant) > 0 {
 		nearest = meant[0]

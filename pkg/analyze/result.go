@@ -45,7 +45,8 @@ func (r DiffResult) Err() error {
 func (r DiffResult) refusals() []report.Finding {
 	return lists.Filter(r.Findings, func(f report.Finding) bool {
 		if f.Rule == RuleUnknownField {
-			// Any other write succeeds without the field, and would be repeated for ever.
+			// Only a server-side apply is refused for an unknown field. Any other write succeeds without the field, so counting it as a
+			// refusal would make a reconciler repeat that write for ever.
 			return r.Applier.Method == string(merge.ServerSide)
 		}
 		return f.Rule == RuleImmutableField || f.Rule == RuleRejectedManifest

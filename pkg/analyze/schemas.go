@@ -69,6 +69,7 @@ func SchemasOf(crds ...runtime.Object) (*Schemas, error) {
 
 var builtInSchemas Schemas
 
+// infallible makes a SchemaFetcher of a SchemaSource.
 type infallible struct{ source SchemaSource }
 
 func (s infallible) FetchOpenAPI(version kschema.GroupVersion) ([]byte, error) {

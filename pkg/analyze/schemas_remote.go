@@ -99,6 +99,7 @@ func (r *remoteSchemas) attempt(kind kschema.GroupVersionKind) schemaAnswer {
 		err := fmt.Errorf("%s: %w: %w", kind.GroupKind(), ErrSchemaUnavailable, errors.Join(failures...))
 		return schemaAnswer{catalog: catalog, err: err}
 	}
+	// A compiled-in type does not count as found, because the server's own schema is better and may come later.
 	return schemaAnswer{catalog: catalog, found: supplied && !guessed}
 }
 

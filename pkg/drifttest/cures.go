@@ -29,6 +29,7 @@ func cure(passes []pass) string {
 			return advice
 		}
 	}
+	// Only one pass of many has changed something. That is typical of a timestamp, which changes once a second.
 	if len(writing) == 1 && len(passes) > 1 && slices.ContainsFunc(last.forbidden, (*exchange).changed) {
 		return "The reconciler wrote in one pass only. A time in whole seconds does that. " +
 			"Set such a time only when something else changes. " +
@@ -58,6 +59,7 @@ func cureForUndoing(first, second *exchange) string {
 	return "One pass changes a field and then changes it back. Work out the final value first, and write only if that differs."
 }
 
+// cure returns advice for the well-known mistakes that one write can show, or "".
 func (e *exchange) cure() string {
 	switch {
 	case e.Verb == "delete" && e.status.Reason == metav1.StatusReasonNotFound:
@@ -95,6 +97,7 @@ func (e *exchange) cureForDropped() string {
 	}
 	differing := lists.Filter(compare(sent, e.after), func(change fields.Change) bool { return !value.IsEmpty(change.From) })
 	inStatus := func(change fields.Change) bool { return change.Path.Under("status") }
+	// An update writes either the status or the rest. A field that is missing from the other part says nothing about the schema.
 	isDropped := func(change fields.Change) bool {
 		return change.To == "" && inStatus(change) == (e.Subresource == "status")
 	}

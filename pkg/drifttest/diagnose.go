@@ -30,6 +30,7 @@ func (f *failure) diagnose(all []*exchange, hidden *secrets) []string {
 		return found.CausedBy == "" && found.Severity.AtLeast(report.Warning) && slices.ContainsFunc(f.forbidden, isAbout(found))
 	})
 	return lists.Map(lists.Head(causes, maxFindings), func(cause report.Finding) string {
+		// The probe's own advice replaces that of the rules.
 		if f.cure != "" {
 			cause.Fixes, cause.Evidence.Notes = nil, nil
 		}
@@ -44,6 +45,7 @@ func isAbout(f report.Finding) func(*exchange) bool {
 			return false
 		}
 		isInvolved := object.KeyOf(e.Object) == object.KeyOf(f.Object) || slices.Contains(f.Affects, e.Object)
+		// An object with a generated name has a new name in each pass, so no finding names it.
 		return isInvolved || e.generateName() != ""
 	}
 }
@@ -93,6 +95,7 @@ func (e *exchange) refusal(write object.Write) *object.Refusal {
 		return refusal
 	}
 	for _, cause := range e.status.Details.Causes {
+		// The server writes "<nil>" for a cause that has no field.
 		if cause.Field != "" && cause.Field != "<nil>" {
 			refusal.Fields = lists.AppendNew(refusal.Fields, cause.Field)
 		}

@@ -46,6 +46,7 @@ func (e *exchange) takeAnswer(answer string) (hasOutcome bool) {
 		e.after = e.before
 		return true
 	}
+	// before is one of the objects that the request deletes, so after stays nil.
 	if e.Verb == "deletecollection" {
 		return true
 	}
@@ -111,12 +112,12 @@ func (e *exchange) changed() bool {
 	case e.before.ResourceVersion == e.after.ResourceVersion:
 		return false
 	}
-	return !e.wasOvertaken()
+	return !e.wasChangedByOther()
 }
 
-// wasOvertaken reports whether another writer made the new version, between the probe's read and this write. That is so if this
+// wasChangedByOther reports whether another writer made the new version, between the probe's read and this write. That is so if this
 // manager's entries are unchanged and every changed field belongs to another manager.
-func (e *exchange) wasOvertaken() bool {
+func (e *exchange) wasChangedByOther() bool {
 	// Any other verb can remove what another writer owns.
 	if e.Verb != "apply" && e.Verb != "create" {
 		return false

@@ -35,6 +35,7 @@ func (p *Probe) Settles(t testing.TB, reconcile func(context.Context) error, opt
 	defer end()
 	failed := r.settle(ctx)
 	seen := r.traffic.total()
+	// A reconciler that reads from a cache may rightly make no request, or only requests that find nothing.
 	if !p.feedsCache.Load() {
 		failed = cmp.Or(failed, seen.silent(), seen.foundNothing())
 	}
@@ -100,6 +101,7 @@ func (r *run) settle(ctx context.Context) *failure {
 	return cmp.Or(r.traffic.total().unreadable(), notSettled(later), endlessRequeue(later))
 }
 
+// converge runs passes until quietPasses in a row have neither written nor failed, or until too many have.
 func (r *run) converge(ctx context.Context) (passes []pass, converged bool) {
 	quiet, busy := 0, 0
 	for quiet < quietPasses && busy <= r.convergeWithin {

@@ -31,7 +31,7 @@ func targetOf(address *url.URL) (to target, found bool) {
 	}
 	to.Group, to.Version = match[1], match[2]
 	parts := strings.Split(match[3], "/")
-	// A Namespace has these subresources of its own.
+	// In namespaces/NAME/status and namespaces/NAME/finalize, the object is the Namespace itself.
 	if len(parts) > 2 && parts[0] == "namespaces" && parts[2] != "status" && parts[2] != "finalize" {
 		to.namespace = parts[1]
 		parts = parts[2:]

@@ -73,7 +73,8 @@ func (t transport) send(request *http.Request, to target) (*http.Response, *exch
 	}
 	e.body = asJSON(sent)
 	e.before, e.unreadable = t.probe.stored(request, to)
-	// Every client decodes JSON, but not every type can be decoded here from protobuf.
+	// Ask for JSON: every client decodes it, but not every type can be decoded here from protobuf. A header with ";as=" asks for another
+	// form, such as metadata only, and must stay.
 	if !strings.Contains(request.Header.Get("Accept"), ";as=") {
 		request.Header.Set("Accept", runtime.ContentTypeJSON)
 	}
@@ -116,6 +117,7 @@ func (p *Probe) stored(write *http.Request, to target) (*object.Object, error) {
 		return nil, nil //nolint:nilnil // a create aims at no object
 	}
 	objects, err := p.read(write.Context(), address.String())
+	// An object that is being deleted already is not changed by another delete.
 	if to.name == "" {
 		objects = slices.DeleteFunc(objects, func(o *object.Object) bool { return o.Deleting })
 	}

@@ -70,11 +70,11 @@ type Fold string
 const (
 	FoldNever     Fold = "never"
 	FoldByMessage Fold = "message"
-	// FoldByFix also wants the same fixes.
+	// FoldByFix is like the zero value, but the fixes must be the same too.
 	FoldByFix Fold = "fix"
-	// FoldByReason also wants the same reason for the failure.
+	// FoldByReason is like the zero value, but the reason for the failure must be the same too.
 	FoldByReason Fold = "reason"
-	// FoldByChange is for a change that an apply makes. It wants the same path and the same values.
+	// FoldByChange is for a change that an apply makes. The path and the values must be the same.
 	FoldByChange Fold = "change"
 )
 

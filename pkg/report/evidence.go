@@ -121,7 +121,7 @@ type Difference struct {
 	After    json.RawMessage `json:"after,omitempty"`
 }
 
-// Suggestion is the field that an unknown field was probably meant to be.
+// Suggestion is the field that an unknown field was probably meant to be. Shape is the kind of value that it takes, such as "a list".
 type Suggestion struct {
 	Path  string `json:"path"`
 	Shape string `json:"shape"`

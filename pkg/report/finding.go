@@ -121,6 +121,7 @@ func LongFindingID(rule string, object ObjectRef, path string) string {
 // SetFindings stores the findings in their stable order and counts them.
 func (r *Report) SetFindings(findings []Finding) {
 	r.Findings = append([]Finding{}, findings...)
+	// This is 1 for a side effect and 0 for a cause, so that causes sort first.
 	isEffect := func(f Finding) int { return min(1, len(f.CausedBy)) }
 	slices.SortStableFunc(r.Findings, func(a, b Finding) int {
 		return cmp.Or(
