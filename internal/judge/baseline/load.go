@@ -33,6 +33,8 @@ func Load(path string) (*Baseline, error) {
 	return New(saved), nil
 }
 
+// read returns at most one byte more than maxFileSize, so that parse can tell that a file is too large. It converts a file with a byte
+// order mark to UTF-8, because Windows PowerShell writes redirected output as UTF-16.
 func read(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -42,6 +44,8 @@ func read(path string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxFileSize+1))
 }
 
+// parse decodes a report. It checks the format before it reports a decoding error, because a newer or foreign format explains that
+// error.
 func parse(content []byte) (report.Report, error) {
 	switch {
 	case len(content) > maxFileSize:
