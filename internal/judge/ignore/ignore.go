@@ -26,14 +26,15 @@ var idForm = regexp.MustCompile(`^([0-9a-f]{8}){1,2}$`)
 
 var keys = []string{"id", "rule", "kind", "namespace", "name", "path", "manager", "reason"}
 
-// indexKeys are the keys by which entries are looked up, the most selective first.
-var indexKeys = []string{"id", "name", "namespace", "manager", "path"}
+// indexedKeys are the keys by which entries are looked up, the most selective first.
+var indexedKeys = []string{"id", "name", "namespace", "manager", "path"}
 
 // List holds the entries of an ignore file, indexed so that a finding is not compared with all of them. An entry is stored under the
-// first of indexKeys for which it has a value without a wildcard. If it has none, it is stored under the zero value.
-type List map[filing][]entry
+// first of indexedKeys for which it has a value without a wildcard. If it has none, it is stored under the zero value.
+type List map[indexKey][]entry
 
-type filing struct{ key, text string }
+// indexKey is a key of an entry with its literal value, such as name and web.
+type indexKey struct{ key, text string }
 
 // entry has a pattern for each key that was given.
 type entry map[string]*regexp.Regexp
@@ -68,24 +69,24 @@ func Load(path string, rules []string) (List, error) {
 			return nil, fmt.Errorf("%s:%d: an ignore file is a list, such as: - {rule: drift, name: web}", path, root.Line)
 		}
 		for _, node := range root.Content {
-			parsed, filed, err := parseEntry(node, rules)
+			parsed, key, err := parseEntry(node, rules)
 			if err != nil {
 				return nil, fmt.Errorf("%s:%d: %w", path, node.Line, err)
 			}
-			list[filed] = append(list[filed], parsed)
+			list[key] = append(list[key], parsed)
 		}
 	}
 }
 
-func parseEntry(node *yaml.Node, rules []string) (entry, filing, error) {
+func parseEntry(node *yaml.Node, rules []string) (entry, indexKey, error) {
 	var written map[string]string
 	if node.Decode(&written) != nil {
-		return nil, filing{}, fmt.Errorf("an entry maps each of its keys once to a text; the keys are %s", strings.Join(keys, ", "))
+		return nil, indexKey{}, fmt.Errorf("an entry maps each of its keys once to a text; the keys are %s", strings.Join(keys, ", "))
 	}
 	parsed := entry{}
 	for key, text := range written {
 		if !slices.Contains(keys, key) {
-			return nil, filing{}, fmt.Errorf("unknown key %q; the keys are %s", key, strings.Join(keys, ", "))
+			return nil, indexKey{}, fmt.Errorf("unknown key %q; the keys are %s", key, strings.Join(keys, ", "))
 		}
 		if key == "path" && !strings.HasPrefix(text, ".") && !strings.HasPrefix(text, "*") {
 			text = "." + text
@@ -96,26 +97,27 @@ func parseEntry(node *yaml.Node, rules []string) (entry, filing, error) {
 		}
 	}
 	if rule := parsed["rule"]; rule != nil && !slices.ContainsFunc(rules, rule.MatchString) {
-		return nil, filing{}, fmt.Errorf("unknown rule %q; kubectl driftcheck explain lists them", written["rule"])
+		return nil, indexKey{}, fmt.Errorf("unknown rule %q; kubectl driftcheck explain lists them", written["rule"])
 	}
 	if id, given := written["id"]; given && !idForm.MatchString(id) {
-		return nil, filing{}, fmt.Errorf("%q is no id of a finding; -o json shows the ids, which have 8 or 16 hex digits", id)
+		return nil, indexKey{}, fmt.Errorf("%q is no id of a finding; -o json shows the ids, which have 8 or 16 hex digits", id)
 	}
 	if len(parsed) == 0 {
-		return nil, filing{}, fmt.Errorf("the entry would ignore everything; give one of %s", strings.Join(keys[:len(keys)-1], ", "))
+		return nil, indexKey{}, fmt.Errorf("the entry would ignore everything; give one of %s", strings.Join(keys[:len(keys)-1], ", "))
 	}
-	return parsed, filingOf(written), nil
+	return parsed, indexKeyOf(written), nil
 }
 
-func filingOf(written map[string]string) filing {
-	for _, key := range indexKeys {
+func indexKeyOf(written map[string]string) indexKey {
+	for _, key := range indexedKeys {
 		if text, given := written[key]; given && !strings.Contains(text, "*") {
-			return filing{key, strings.ToValidUTF8(text, "")}
+			return indexKey{key, strings.ToValidUTF8(text, "")}
 		}
 	}
-	return filing{}
+	return indexKey{}
 }
 
+// pattern compiles the value of a key, in which * matches any text. Only a kind is matched without regard to case.
 func pattern(key, text string) *regexp.Regexp {
 	flags := "(?s)"
 	if key == "kind" {
@@ -129,6 +131,7 @@ func (l List) Matches(finding report.Finding, field fields.Path) bool {
 	if len(l) == 0 {
 		return false
 	}
+	// An entry may name the field itself, the root, or any parent in between.
 	paths := []string{finding.Path, "."}
 	for i := 1; i < len(field); i++ {
 		paths = append(paths, field[:i].String())
@@ -144,13 +147,13 @@ func (l List) Matches(finding report.Finding, field fields.Path) bool {
 		"manager":   finding.Managers,
 		"path":      paths,
 	}
-	places := []filing{{}}
-	for _, key := range indexKeys {
+	places := []indexKey{{}}
+	for _, key := range indexedKeys {
 		for _, text := range candidates[key] {
-			places = append(places, filing{key, text})
+			places = append(places, indexKey{key, text})
 		}
 	}
-	return slices.ContainsFunc(places, func(place filing) bool {
+	return slices.ContainsFunc(places, func(place indexKey) bool {
 		return slices.ContainsFunc(l[place], func(e entry) bool { return e.matches(candidates) })
 	})
 }
