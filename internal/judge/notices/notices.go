@@ -75,7 +75,7 @@ func (t *Tracker) Update(r report.Report, isLast bool) (notices []report.Notice)
 	for _, f := range r.Findings {
 		byID[f.ID] = f
 	}
-	// Stop following the incidents that have ended, or have become a part of another.
+	// Stop following the incidents that have ended, or have become a part of another. Only those that have ended get a notice.
 	t.going = slices.DeleteFunc(t.going, func(known *followed) bool {
 		latest, isListed := byID[known.finding.ID]
 		patience := missingFor
@@ -89,6 +89,7 @@ func (t *Tracker) Update(r report.Report, isLast bool) (notices []report.Notice)
 			// It has turned out to be a part of another incident, which has been told of.
 			return true
 		case verdict.RestsOnLog(known.finding) && verdict.IsLoggedBy(known.finding, t.Unread):
+			// The log that showed it cannot be read, so its absence proves nothing.
 			known.lastSeen = now
 			return false
 		case now.Sub(known.lastSeen) < patience:
@@ -169,6 +170,7 @@ func (t *Tracker) follow(known *followed, incident *verdict.Incident, now time.T
 		}
 		known = &followed{}
 		t.going = append(t.going, known)
+	// An incident has worsened if its severity has risen, or it is on twice as many objects as at the last notice.
 	case !known.told.Finding.Severity.AtLeast(f.Severity), notice.Objects >= 2*known.told.Objects:
 		notice.Type = report.Worsened
 	}
