@@ -30,6 +30,7 @@ func againstBaseline(h headline, r *report.Report, problems []*Incident) headlin
 		isNew := func(f report.Finding) bool { return f.Baseline == report.New && f.Severity != report.Info }
 		h.rest += " " + howManyNew(lists.Count(r.Findings, isNew)) + "."
 	default:
+		// This replaces the sentence on the first problem.
 		h.rest = ". " + howManyNew(fresh) + "."
 	}
 	groups := GoneAlike(r.Baseline.Gone)

@@ -13,6 +13,7 @@ import (
 // clean is the headline of a report with nothing above info.
 func clean(r *report.Report, notes []*Incident) headline {
 	caveat := slices.IndexFunc(r.Findings, func(f report.Finding) bool { return f.Display.Caveat != "" && !HasVanished(f) })
+	// Each manifest that diff has looked at leaves a trace in one of these counts.
 	comparedNothing := r.Command == "diff" && len(r.Appliers)+r.Coverage.Unrecorded+len(r.Findings)+r.Summary.Ignored == 0
 	var h headline
 	switch {
@@ -28,6 +29,7 @@ func clean(r *report.Report, notes []*Incident) headline {
 		h = writes(r)
 	case r.Command == "managers":
 		h = ownership(r)
+	// Leads marks an info finding that is worth a headline, such as a loop that has stopped.
 	case len(notes) == 1 && notes[0].First().Display.Leads:
 		f := notes[0].First()
 		return headline{verdict: wordFor(f), rest: ": " + f.Message + ".", of: f.ID}

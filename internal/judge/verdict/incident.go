@@ -41,6 +41,8 @@ func HasVanished(f report.Finding) bool {
 	return f.Display.Layout == report.Vanished && f.Severity == report.Info
 }
 
+// groupByCause puts each effect into the incident of its cause, which must come before it. The findings of one rule on one manifest
+// share an incident.
 func groupByCause(findings []report.Finding) (all []*Incident) {
 	byKey := map[string]*Incident{}
 	for _, f := range findings {
@@ -62,6 +64,7 @@ func groupByCause(findings []report.Finding) (all []*Incident) {
 	return all
 }
 
+// foldTwins merges the incidents that show the same trouble on different objects. The first of them stands for the rest.
 func foldTwins(incidents []*Incident) (folded []*Incident) {
 	bySignature := map[string]*Incident{}
 	for _, incident := range incidents {
@@ -105,8 +108,8 @@ func (i *Incident) signature() string {
 	return sameTrouble
 }
 
-// withoutNames returns the advice and the error of a finding, less what differs between like objects.
-// Commands and snippets name the object, its namespace and its relatives, and follow from the summary.
+// withoutNames returns the advice and the error of a finding without the names and numbers that differ between like objects. It leaves
+// out commands and snippets, because they are full of names and add nothing to the summary.
 func withoutNames(f report.Finding) string {
 	texts := lists.Map(f.Fixes, func(fix report.Fix) string { return fix.Summary })
 	if failure := f.Evidence.Failure; failure != nil {

@@ -10,7 +10,8 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
-// traffic is the headline of the top command. It gives the most exact rate that there is, which a sample never is.
+// traffic is the headline of the top command. It gives the rate of the first measure that is an exact count, and never that of a
+// sample.
 func traffic(r *report.Report) headline {
 	measures := r.Traffic.Measures
 	at := slices.IndexFunc(measures, func(m report.Measure) bool {
@@ -54,7 +55,7 @@ func traffic(r *report.Report) headline {
 	return h
 }
 
-// Rate writes a number a second with two or three digits that matter.
+// Rate formats a rate per second with two or three significant digits. Each bound is where rounding reaches 100, 1 or 0.01.
 func Rate(perSecond float64) string {
 	switch {
 	case perSecond >= 99.95:

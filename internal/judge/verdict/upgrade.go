@@ -53,6 +53,7 @@ func objectsOf(findings []report.Finding) []report.ObjectRef {
 	return lists.Map(findings, func(f report.Finding) report.ObjectRef { return f.Object })
 }
 
+// impacts is ordered from the gravest to the mildest.
 var impacts = []report.Impact{report.Refusal, report.Deletion, report.Reset, report.Overwrite, report.Restart}
 
 // gravity is lowest for the gravest impact.
@@ -63,8 +64,8 @@ func gravity(f report.Finding) int {
 	return len(impacts)
 }
 
-// needsALook leaves restarts out, since every upgrade has them.
-func needsALook(f report.Finding) bool {
+// isRisky reports whether a change has an impact that deserves attention. A restart does not, since every upgrade has one.
+func isRisky(f report.Finding) bool {
 	return f.Display.Impact != "" && f.Display.Impact != report.Restart
 }
 

@@ -82,7 +82,7 @@ func differences(r *report.Report) headline {
 		}
 		counts[f.Rule]++
 		objects[f.Object] = true
-		if needsALook(f) {
+		if isRisky(f) {
 			risky++
 		}
 	}
@@ -96,6 +96,7 @@ func differences(r *report.Report) headline {
 		where = r.Findings[0].Object.String()
 	}
 	rest := fmt.Sprintf(": %s, in %s.", plain.List(parts, len(parts)), where)
+	// The risky changes are worth pointing out only among many, and only if some others are harmless.
 	if risky > 0 && IsUpgrade(r.Findings) && risky < r.Summary.Error+r.Summary.Warning {
 		rest += fmt.Sprintf(" %d of the changes %s risky, and shown first.", risky, isOrAre(risky))
 	}

@@ -47,7 +47,7 @@ func writes(r *report.Report) headline {
 	return h
 }
 
-// since also gives the end, where the user has set one.
+// since returns the words for a span of time, such as " since 10:02:11 UTC". It gives the end too if the user has set one with --until.
 func since(at time.Time, coverage report.Coverage) string {
 	from, until := plain.Clock(at, coverage.Until), plain.Clock(coverage.CutAt, coverage.Until)
 	switch {
