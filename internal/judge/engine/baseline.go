@@ -83,7 +83,8 @@ func (e *Engine) compare(result *report.Report) {
 
 func longID(f report.Finding) string { return report.LongFindingID(f.Rule, f.Object, f.Identity()) }
 
-// track returns nil for an object that this run has not seen.
+// track returns the history of an object, or nil if this run has not seen it, and the store of its cluster. For an unknown cluster it
+// returns the first store, because callers still need the times of this run.
 func (c comparison) track(ref report.ObjectRef) (*history.Track, *history.Store) {
 	at := slices.IndexFunc(c.clusters, func(known *cluster) bool { return known.name == ref.Cluster })
 	store := c.clusters[max(0, at)].store
@@ -107,6 +108,7 @@ func (c comparison) whyUnchecked(f report.Finding) string {
 	isLive := len(c.options.From) == 0
 	sawAllLive := isLive && len(coverage.Unchecked) == 0
 	track, store := c.track(f.Object)
+	// A live run that could read everything proves that an object which it did not see is deleted.
 	isDeleted := (track == nil && sawAllLive) || (track != nil && track.Deleted)
 	sawRequests := c.sources.requests || (sawAllLive && c.options.SamplesRequests)
 	changedField := f.Path != "" && f.Pace().Changes > 0
@@ -120,6 +122,7 @@ func (c comparison) whyUnchecked(f report.Finding) string {
 	case changedField && track != nil && track.Exists() && track.EndsUndated() && store.WatchedFrom.IsZero():
 		return "the latest changes to the object left no time, so the loop may still run; flapping --for sees each change as it comes"
 	case track != nil && track.Subject, c.compared[object.KeyOf(f.Object)]:
+		// This run has judged the object, so it would have made the finding again.
 		return ""
 	case !c.options.Covers(f.Object) && !c.options.Baseline.HasScope(c.options.Scope):
 		return "this run does not look at that object"
@@ -134,6 +137,8 @@ func (c comparison) hasLogOf(f report.Finding, track *history.Track) bool {
 	return (track != nil && track.Log() != nil) || c.sources.loggedKinds[f.Object.Kind] || verdict.IsLoggedBy(f, c.sources.logsRead)
 }
 
+// gone describes a finding of the baseline that this run did not make again. For a loop it also says for how long the loop has been
+// missing, and whether that is too short to tell.
 func (c comparison) gone(f report.Finding, path fields.Path) report.Gone {
 	gone := report.Gone{
 		ID: f.ID, Rule: f.Rule, Severity: f.Severity, Object: f.Object, Path: f.Path,
@@ -146,6 +151,7 @@ func (c comparison) gone(f report.Finding, path fields.Path) report.Gone {
 	if track != nil && track.Exists() && !track.MetadataOnly && len(path) > 0 {
 		gone.Value = valueAt(track, path)
 	}
+	// A finding that counted no changes was not a loop, so there is no quiet time to wait for.
 	if gone.Before.Changes == 0 {
 		return gone
 	}
@@ -175,14 +181,15 @@ func (c comparison) quietNeeded(f report.Finding, start time.Time, store *histor
 	}
 	round = max(time.Second, round)
 	watched := rules.QuietNeeded(round, f.Evidence.Writers, true)
-	// Only a loop of known pace can be outwaited by a short watch.
+	// A watch sees every change, so a shorter quiet time is enough under it. That needs the loop's period to be known.
 	if f.Evidence.PeriodSeconds > 0 && !store.WatchedFrom.IsZero() && store.Now.Sub(object.Later(start, store.WatchedFrom)) >= watched {
 		return watched
 	}
 	return rules.QuietNeeded(round, f.Evidence.Writers, false)
 }
 
-// seenFrom returns the time from which this run would have seen a loop, had it gone on.
+// seenFrom returns the time from which this run would have seen a loop, had it gone on. It starts with the beginning of the data, moves
+// back as far as other evidence shows the field unchanged, and then forward past any time at which the loop may still have run.
 func (c comparison) seenFrom(f report.Finding, track *history.Track, store *history.Store) time.Time {
 	start := cmp.Or(store.WatchedFrom, c.sources.since, store.Now)
 	if c.options.SamplesRequests {
@@ -196,6 +203,7 @@ func (c comparison) seenFrom(f report.Finding, track *history.Track, store *hist
 		if seen := store.Types[track.Last().GroupVersionKind().GroupKind()]; seen != nil {
 			start = object.Earlier(start, seen.Since)
 		}
+		// A version without a timestamp may have been written as late as UndatedUntil.
 		start = object.Later(start, track.UndatedUntil())
 	}
 	// Until its last turn in the baseline, the loop is known to have gone on. A turn without a time may have come at its very end.
@@ -205,6 +213,7 @@ func (c comparison) seenFrom(f report.Finding, track *history.Track, store *hist
 	return object.Later(start, c.result.Coverage.Since)
 }
 
+// valueAt returns the current value of a field, with the managers that own it.
 func valueAt(track *history.Track, path fields.Path) *report.Field {
 	o := track.Last()
 	path = path.Rejoin(o.JSON)

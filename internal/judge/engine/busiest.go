@@ -37,22 +37,24 @@ func isAskedAbout(world *rules.World, track *history.Track) bool {
 // busiest returns one row for each subject and each object below one: its busiest field or requests. If there is only one such
 // object, it returns several rows for that object.
 func busiest(world *rules.World, filter journal.Filter) (all []busy) {
-	var ofLast []busy
+	var rowsOfLastObject []busy
 	for _, track := range world.Tracks {
 		if !track.WasWritten() || !isAskedAbout(world, track) {
 			continue
 		}
 		if own := busiestOf(world, track, filter); len(own) > 0 {
-			all, ofLast = append(all, own[0]), own
+			all, rowsOfLastObject = append(all, own[0]), own
 		}
 	}
 	if len(all) == 1 {
-		all = lists.Head(ofLast, busiestInReport)
+		all = lists.Head(rowsOfLastObject, busiestInReport)
 	}
 	slices.SortStableFunc(all, func(a, b busy) int { return b.count - a.count })
 	return all
 }
 
+// busiestOf returns the changing fields and the repeated requests of one object, the busiest first. It leaves out what would be counted
+// twice: fields that only follow another field or the generation, and audited requests whose versions a watch shows too.
 func busiestOf(world *rules.World, track *history.Track, filter journal.Filter) (own []busy) {
 	for _, field := range world.Classes.Fields(track) {
 		if changes := filter.Count(field.Series); changes > 0 && field.Class != shape.Mirror && !field.EchoesGeneration() {
@@ -69,7 +71,8 @@ func busiestOf(world *rules.World, track *history.Track, filter journal.Filter) 
 	return own
 }
 
-// weight puts a change of spec before the few changes of status that it sets off.
+// weight is the sort key within one object. A change outside status counts three times, so that it comes before the few changes of
+// status that it sets off.
 func (b busy) weight() int {
 	if b.field == nil || b.field.Path.Under("status") {
 		return b.count
@@ -105,6 +108,8 @@ func (b busy) why(world *rules.World) string {
 	}
 	last := lists.Last(b.field.Steps)
 	excused := cmp.Or(b.field.Excuses.Work, lists.Last(b.field.Excuses.Steps))
+	// If the field has no excuse of its own, use the one that covers all the writes of its last writer. Open has the writes without an
+	// excuse.
 	for _, a := range world.Classes.Activities(b.track, activity.Changed) {
 		if len(a.Open) == 0 && slices.Contains(history.Seqs(a.Recent), last.Seq) {
 			excused = cmp.Or(excused, a.Excuse)
@@ -126,18 +131,18 @@ func whyNoLoop(excused *excuse.Excuse, run activity.Run) string {
 // withoutFinding lists the busiest of the objects that have no finding, each with the reason why it has none.
 func (c *cluster) withoutFinding(world *rules.World, findings []*rules.Finding) []report.Busy {
 	shown := map[*history.Track]bool{}
-	least := 1
+	minCount := 1
 	for _, f := range findings {
-		if f.Reads == nil && (f.Changes() || f.Unstored || f.Evidence.Changes > 0) {
+		if f.Reads == nil && (f.StoresVersions() || f.StoresNothing || f.Evidence.Changes > 0) {
 			// A finding about an object that could not be created is kept on the track of its owner.
 			shown[f.Track], shown[world.Find(f.Object)] = true, true
 		}
 		if f.Severity != report.Info {
 			// Beside a problem, a few edits would only distract.
-			least = activity.MinRepeats
+			minCount = activity.MinRepeats
 		}
 	}
-	rest := lists.Filter(busiest(world, journal.Filter{}), func(b busy) bool { return !shown[b.track] && b.count >= least })
+	rest := lists.Filter(busiest(world, journal.Filter{}), func(b busy) bool { return !shown[b.track] && b.count >= minCount })
 	return lists.Map(lists.Head(rest, busiestInReport), func(b busy) report.Busy {
 		described := b.describe()
 		described.Why = b.why(world)

@@ -38,11 +38,11 @@ func (c *cluster) kubectl() remedy.Kubectl {
 	if c.name != "" {
 		return remedy.Kubectl{ClusterName: c.name}
 	}
-	aim := c.options.Kubectl
+	kubectl := c.options.Kubectl
 	if len(c.contexts) == 1 {
-		aim.RecordedContext = c.contexts[0]
+		kubectl.RecordedContext = c.contexts[0]
 	}
-	return aim
+	return kubectl
 }
 
 // cluster finds or adds the cluster of a name.
@@ -65,7 +65,8 @@ func (e *Engine) cluster(name string) *cluster {
 	return added
 }
 
-// Contradiction returns the gap for data that no one cluster can have had.
+// Contradiction returns a gap if the data has versions of an object that cannot all come from one cluster, as when exports of two
+// clusters were mixed.
 func (e *Engine) Contradiction() (gap report.Gap, found bool) {
 	for _, c := range e.clusters {
 		c.store.Flush()

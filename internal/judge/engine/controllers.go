@@ -45,11 +45,13 @@ type Wanted struct {
 	Busy bool
 }
 
-// Wanted lists the programs behind the objects of a live cluster, the busy ones first. It runs no rule. Of objects that are quiet,
-// one stands for all of its kind in its namespace, unless the user has named them.
+// Wanted lists the programs behind the objects of a live cluster, the busy ones first. It runs no rule.
+// named means that the user gave the objects by name, so each of them counts as busy. Of the quiet custom resources, one stands for
+// all of its kind in its namespace, because they have the same controller.
 func (e *Engine) Wanted(named bool) (wanted []Wanted) {
 	store := e.clusters[0].store
 	asked := map[string]int{}
+	// ask adds a question once, however many objects lead to it.
 	ask := func(q program.Question, track *history.Track, busy bool) {
 		key := fmt.Sprint(q.Manager, q.User, q.OfObject, q.Reconciles, q.Group, q.Kind, q.Subresource, q.Field, q.Namespace, q.Instances)
 		if at, isKnown := asked[key]; isKnown {
@@ -66,12 +68,13 @@ func (e *Engine) Wanted(named bool) (wanted []Wanted) {
 		repeatsEvent := slices.ContainsFunc(track.Reasons(), func(r *history.EventSummary) bool { return r.Count > 1 })
 		isBusy := isNamed || len(writers) > 0 || repeatsEvent
 		kind := object.Key{Group: track.Ref.Group(), Kind: track.Ref.Kind, Namespace: track.Ref.Namespace}
-		// An owner that lies outside the namespace has been read for the sake of a subject.
+		// A cluster-scoped object counts without being a subject, because it was read only as the owner of one.
 		standsForKind := rules.IsCustom(track) && track.Exists() && (track.Subject || (kind.Namespace == "" && !named)) && !kinds[kind]
 		if !isBusy && !standsForKind {
 			continue
 		}
 		lineage := withOwners(store, track)
+		// A busy object matters only if the user asked about it, or about one of its owners.
 		if !standsForKind && !slices.ContainsFunc(lineage, func(t *history.Track) bool { return t.Subject }) {
 			continue
 		}
@@ -162,6 +165,7 @@ func (c *cluster) noteGrounds(grounds *object.Grounds, world *rules.World, findi
 				grounds.Logs[name] = map[string]bool{}
 			}
 			for _, message := range track.Log().Messages() {
+				// Every message is listed. True marks those that a finding quotes, whose text the recording must keep.
 				grounds.Logs[name][message.Template] = grounds.Logs[name][message.Template] || slices.Contains(f.Quotes, message)
 			}
 		}

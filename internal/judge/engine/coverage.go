@@ -16,6 +16,7 @@ func byCause(a, b report.Gap) int {
 	return cmp.Or(cmp.Compare(a.Why, b.Why), cmp.Compare(a.What, b.What))
 }
 
+// coverage says how much of the cluster was seen, and lists what the store had to drop or could not judge.
 func (c *cluster) coverage() report.Coverage {
 	store := c.store
 	coverage := report.Coverage{

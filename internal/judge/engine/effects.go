@@ -37,8 +37,10 @@ func (l *linker) recordEffect(f *rules.Finding) {
 	}
 }
 
+// noteOwnerIsReconciled adds the owner of a changing object to what a root cause affects. It skips pods, and a loop over the
+// ownerReferences themselves, in which the owner is what keeps changing.
 func (l *linker) noteOwnerIsReconciled(f *rules.Finding) {
-	if !f.Track.WasRead() || !f.Changes() || f.Object.Kind == "Pod" || f.Field.Under("metadata", "ownerReferences") {
+	if !f.Track.WasRead() || !f.StoresVersions() || f.Object.Kind == "Pod" || f.Field.Under("metadata", "ownerReferences") {
 		return
 	}
 	owner, owned := f.Track.Owner()

@@ -70,7 +70,7 @@ type Engine struct {
 	gaps      gapSet
 	unchecked gapSet
 	grounds   object.Grounds
-	// ledger is nil but for the top command.
+	// ledger counts the requests for the top command. For other commands it is nil.
 	ledger *traffic.Ledger
 	// judged are the findings on manifests.
 	judged        []*rules.Finding
@@ -110,7 +110,8 @@ func (e *Engine) Observe(seen *object.Observation) {
 	c.platform = cmp.Or(c.platform, seen.Platform())
 	e.Glance(seen)
 	e.count(c, seen)
-	// A counted request whose time is in doubt stays out of the store, because it could move the store's Now to a wrong time.
+	// Slack is the doubt about an observation's time. A request with such doubt is only counted. It stays out of the store, because it
+	// could move the store's Now to a wrong time.
 	if seen.Request == nil || seen.Slack == 0 {
 		c.store.Add(seen)
 	}
@@ -167,6 +168,7 @@ func (c *cluster) report(judged []*rules.Finding, grounds *object.Grounds) repor
 		result.Coverage.Excused = excused(world)
 		c.coverReads(world, findings, &result.Coverage)
 		result.Coverage.Busiest = c.withoutFinding(world, findings)
+		// A report without a problem reads as "all is well", so it also lists the objects that may yet get one.
 		if !result.Has(report.Warning) && result.Summary.Ignored == 0 {
 			result.Coverage.Unchecked = slices.Concat(result.Coverage.Unchecked, waitingApps(world), tooEarly)
 		}
@@ -199,6 +201,7 @@ func (c *cluster) addCommands(findings []*rules.Finding) {
 	}
 }
 
+// world prepares what the rules see. It builds the graph of owners before it drops the history from before --since.
 func (c *cluster) world() *rules.World {
 	c.store.Flush()
 	since := c.since()

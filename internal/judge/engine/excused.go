@@ -13,8 +13,8 @@ import (
 // excused sums up what each excuse has covered on the subjects and their children, the most writes first.
 func excused(world *rules.World) []report.Excused {
 	all := []report.Excused{}
-	places := map[*excuse.Excuse]int{}
-	most := map[*excuse.Excuse]int{}
+	indexOf := map[*excuse.Excuse]int{}
+	mostWrites := map[*excuse.Excuse]int{}
 	for _, track := range world.Tracks {
 		if !track.WasWritten() || !isAskedAbout(world, track) {
 			continue
@@ -25,21 +25,21 @@ func excused(world *rules.World) []report.Excused {
 			if writes == 0 {
 				continue
 			}
-			if _, known := places[e]; !known {
-				places[e] = len(all)
+			if _, known := indexOf[e]; !known {
+				indexOf[e] = len(all)
 				all = append(all, report.Excused{Excuse: e.Name})
 			}
-			sum := &all[places[e]]
+			sum := &all[indexOf[e]]
 			sum.Writes += writes
-			if writes > most[e] {
-				most[e] = writes
+			if writes > mostWrites[e] {
+				mostWrites[e] = writes
 				sum.Busiest, sum.Managers = track.Ref, withName([]string{}, a.Writer)
 				sum.CeilingSeconds = e.CeilingFor(world.Classes.Subject(track)).Seconds()
 			}
 			used = lists.AppendNew(used, e)
 		}
 		for _, e := range used {
-			all[places[e]].Objects++
+			all[indexOf[e]].Objects++
 		}
 	}
 	slices.SortStableFunc(all, func(a, b report.Excused) int { return cmp.Compare(b.Writes, a.Writes) })

@@ -31,6 +31,7 @@ func (s *gapSet) add(gap report.Gap) {
 	about.Why = ""
 	switch {
 	case s.kept[gap], s.causes[about] >= maxCauses:
+		// The gap is known, or enough like it are. It does not count as dropped.
 	case len(s.kept) >= maxGaps:
 		s.dropped++
 	default:

@@ -24,6 +24,7 @@ func Judge(prediction *predict.Prediction, kubectl remedy.Kubectl) []*rules.Find
 		findings = append(findings, f)
 	}
 	for _, f := range findings {
+		// Follows names the field whose change brings this one about, as when a webhook reacts to it.
 		if f.Follows != nil {
 			f.Cause = firstAt[f.Follows.String()]
 		}

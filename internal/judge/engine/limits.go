@@ -13,7 +13,8 @@ import (
 func (c *cluster) markLimits(world *rules.World, findings []*rules.Finding) {
 	for _, f := range findings {
 		switch {
-		case f.Track == nil, f.Cause != nil, f.Unstored, len(f.Writes) == 0 && !f.Recreates:
+		case f.Track == nil, f.Cause != nil, f.StoresNothing, len(f.Writes) == 0 && !f.Recreates:
+			// This is not a root cause, or not a loop that stores versions.
 		case !f.Since.IsZero():
 			f.Display.SinceOrEarlier = beginsWithData(f, object.Later(c.store.StartOf(f.Track), world.Since))
 		case f.Track.WasRead() && len(f.Track.Last().ManagedFields) == 0 && !f.Evidence.Stopped:
@@ -28,6 +29,7 @@ func beginsWithData(f *rules.Finding, start time.Time) bool {
 	// Most times have whole seconds.
 	near := time.Second + 2*f.Evidence.Period()
 	lives := f.Track.Incarnations
+	// If the object was created just then, or a trigger is known, the loop really did begin there.
 	isNew := len(lives) == 1 && lives[0].Timed && f.Since.Sub(lives[0].At) <= near
 	return !start.IsZero() && f.Since.Sub(start).Abs() <= near && !isNew && f.Evidence.Trigger == nil
 }

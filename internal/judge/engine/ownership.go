@@ -62,6 +62,7 @@ func ownership(tracks []*history.Track, withLevels bool) []report.Ownership {
 	return all
 }
 
+// levelsOf splits a path into the levels by which a view groups it. A path inside a condition is cut off at that condition.
 func levelsOf(path fields.Path) []string {
 	if _, condition := path.Condition(); condition != nil {
 		path = condition
@@ -109,6 +110,7 @@ func chained(streams ...report.FieldStream) report.FieldStream {
 	}
 }
 
+// fieldsOf returns each leaf field at or under root, with its value and the managers that own it.
 func fieldsOf(ref report.ObjectRef, o *object.Object, root fields.Path) (all []report.Field) {
 	layout, start := fields.OwnedLayout(o), root.Rejoin(o.JSON)
 	// The user's path may have list indexes, but managedFields name items by key. The paths below it already have keys.

@@ -72,6 +72,7 @@ func (l *linker) linkReads(findings []*rules.Finding) {
 	slices.SortStableFunc(reads, func(a, b *rules.Finding) int {
 		return cmp.Or(lists.FalseFirst(a.Severity == report.Info, b.Severity == report.Info), b.Evidence.Changes-a.Evidence.Changes)
 	})
+	// first has the finding that leads the incident of each client. It is the busiest of its gravest reads.
 	first := map[string]*rules.Finding{}
 	for _, f := range reads {
 		read := f.Reads[0]
@@ -83,10 +84,10 @@ func (l *linker) linkReads(findings []*rules.Finding) {
 		}
 		switch {
 		case f.Cause != nil, f.OnlyAsEffect:
-		case first[f.Alike] == nil:
-			first[f.Alike] = f
+		case first[f.IncidentKey] == nil:
+			first[f.IncidentKey] = f
 		default:
-			tie(f, first[f.Alike])
+			tie(f, first[f.IncidentKey])
 		}
 	}
 }
@@ -96,7 +97,8 @@ func (l *linker) isWokenBy(reads, loop *rules.Finding) bool {
 	isReader := func(w report.Writer) bool {
 		return w.User == reads.Reads[0].User && w.Manager == reads.Reads[0].Program
 	}
-	return loop.Changes() && slices.ContainsFunc(loop.Evidence.Writers, isReader) && l.graph.Head(reads.Track) == l.graph.Head(loop.Track)
+	return loop.StoresVersions() && slices.ContainsFunc(loop.Evidence.Writers, isReader) &&
+		l.graph.Head(reads.Track) == l.graph.Head(loop.Track)
 }
 
 // comeInSamePasses reports whether a client sends some reads and the writes of a loop in the same reconciles. It compares the times
@@ -116,6 +118,7 @@ func comeInSamePasses(reads, loop *rules.Finding) bool {
 		isReader := func(w report.Writer) bool { return w.Manager == read.Program || w.Manager == "" }
 		return slices.ContainsFunc(writers, isReader) && haveSamePace(reads, loop)
 	}
+	// A read and a write count as one reconcile if they are within a fifth of the time between two reconciles.
 	const minMargin = 250 * time.Millisecond
 	return read.Tally.ComesWith(writes, max(minMargin, read.Run.Pace()/5))
 }

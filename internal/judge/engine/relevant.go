@@ -41,7 +41,7 @@ func (c *cluster) noteObjectsOf(findings []*rules.Finding) {
 	c.concerned, c.mentioned = nil, nil
 	for _, f := range findings {
 		c.concerned = append(c.concerned, f.Object)
-		c.mentioned = append(c.mentioned, slices.Concat(f.Affects, f.Blames, f.Explains, f.About, f.Evidence.Sources)...)
+		c.mentioned = append(c.mentioned, slices.Concat(f.Affects, f.Blames, f.Explains, f.AppObjects, f.Evidence.Sources)...)
 		c.mentioned = append(c.mentioned, lists.Map(f.Involves, func(track *history.Track) report.ObjectRef { return track.Ref })...)
 		c.mentioned = append(c.mentioned, lists.Map(f.Evidence.Chain, func(link report.Link) report.ObjectRef { return link.Object })...)
 	}

@@ -12,10 +12,12 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
-// The timelines of one report share maxDrawn writes.
+// A report has at most maxTimelines timelines, which share maxDrawn writes.
+// Of the objects that one incident affects, only the first maxExpanded have their descendants drawn too.
 const (
 	maxDrawn     = 10_000
 	maxTimelines = 50
+	maxExpanded  = 50
 )
 
 func (c *cluster) timelines(world *rules.World, findings []report.Finding) (all []report.Timeline) {
@@ -61,9 +63,10 @@ func tracksOf(world *rules.World, incident *verdict.Incident) (tracks []*history
 		refs = append(refs, trigger.Object)
 	}
 	found := lists.Map(refs, world.Find)
-	for _, ref := range slices.Concat([]report.ObjectRef{root.Object}, lists.Head(root.Affects, maxTimelines)) {
+	for _, ref := range slices.Concat([]report.ObjectRef{root.Object}, lists.Head(root.Affects, maxExpanded)) {
 		found = append(found, world.Descendants(world.Named(ref))...)
 	}
+	// world.Find returns nil for an object that the data lacks. Marking nil as listed skips those.
 	isListed := map[*history.Track]bool{nil: true}
 	for _, track := range found {
 		if !isListed[track] {

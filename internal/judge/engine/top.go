@@ -18,6 +18,7 @@ func (e *Engine) count(c *cluster, seen *object.Observation) {
 	case e.ledger == nil && (seen.Request != nil || seen.Reads != nil):
 		c.reads.Add(seen)
 	case e.ledger == nil:
+		// Only the top command counts anything else.
 	case seen.Request != nil:
 		e.ledger.AddRequest(seen)
 	case seen.Load != nil:
@@ -58,12 +59,14 @@ func (e *Engine) nextStep(r *report.Report) *report.Fix {
 		return nil
 	}
 	top := clients[0]
+	// flapping can judge writes anywhere, but reads only in an audit log.
 	if top.Basis == report.FromAuditLog || !object.IsRead(top.Mostly.Verb) {
 		return e.lookInto(top.Cluster, top.Mostly, cmp.Or(traffic.FullName(top.User, top.Program), "its writer"))
 	}
 	return e.lookIntoReader(top)
 }
 
+// lookInto returns the flapping command for the target of an action. who is the subject of its summary.
 func (e *Engine) lookInto(cluster string, action report.Action, who string) *report.Fix {
 	namespace := action.Namespace
 	if namespace == "" && action.Name == "" {
@@ -81,7 +84,8 @@ func (e *Engine) lookInto(cluster string, action report.Action, who string) *rep
 	}
 }
 
-// lookIntoReader is for a live server, where no rule sees reads.
+// lookIntoReader returns the next step for a client that mostly reads from a live server. No rule can see those reads, so it suggests
+// the client's log, or else a longer sample.
 func (e *Engine) lookIntoReader(top report.Client) *report.Fix {
 	kubectl := e.clusters[0].kubectl()
 	if known := top.Controller.Known(); len(known) > 0 {

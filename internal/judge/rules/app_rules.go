@@ -17,6 +17,7 @@ import (
 // differences are the rules that report a difference from the live object. An app's ignore rules apply to these.
 var differences = []*Rule{drift, pendingRemoval, stuckRemoval, phantomDiff, immutableField, unmanagedField}
 
+// fieldOf describes a field of a predicted apply, in the form from which package tools builds a fix.
 func (p *Pass) fieldOf(apply *predict.Prediction, path fields.Path) remedy.Target {
 	return remedy.Target{Object: apply.Live, Manifest: apply.AsApply().Manifest, Path: path, Kubectl: p.Kubectl, Apps: apply.Apps}
 }
@@ -39,6 +40,7 @@ func (p *Pass) appsWithSettings(track *history.Track) (apps []*object.Object) {
 func HeedApp(apply *predict.Prediction, findings []*Finding, isRecord bool) (kept []*Finding, leftOut []report.Gap) {
 	asApply := apply.AsApply()
 	asApply.IsRecord = isRecord
+	// mark is a label or an annotation that tells the tool to skip the whole object.
 	mark := tools.SkippedBy(asApply, apply.Applier.Manager)
 	var causes []string
 	for _, f := range findings {
@@ -53,6 +55,7 @@ func HeedApp(apply *predict.Prediction, findings []*Finding, isRecord bool) (kep
 		}
 	}
 	for _, f := range kept {
+		// A finding whose cause was left out stands by itself.
 		if f.Cause != nil && !slices.Contains(kept, f.Cause) {
 			f.Cause = nil
 		}
@@ -98,6 +101,7 @@ func noteIfStillWritten(f *Finding, apply *predict.Prediction, ignore tools.Igno
 	case ignore.NotOnUpgrade && !isRecord:
 		f.note("The rule in %s only stops drift correction: an upgrade still writes the field.", ignore.Rule)
 		isOthers := len(f.Managers) > 0 && !slices.Contains(f.Managers, apply.Applier.Manager)
+		// The ignore rule shows that the other writer's value is wanted, so overwriting it is only worth a note.
 		if isOthers && f.Rule == drift.ID {
 			f.Severity = report.Info
 			f.Display.Leads = true

@@ -29,8 +29,9 @@ func (p *Pass) untouchedSince(app *history.Track, objects []report.ObjectRef, si
 	return untouched
 }
 
-// isUnwrittenSince goes by the times in managedFields. A write that only removes or reorders leaves no time there, so a field
-// that has changed several times, at any time, also counts as being written.
+// isUnwrittenSince reports whether nothing outside status has been written since a time. It goes by the times in managedFields, or
+// without those by the generation. A write that only removes or reorders leaves no time, so a field that has changed several times, at
+// any time, also counts as being written.
 func isUnwrittenSince(track *history.Track, since time.Time) bool {
 	const severalTimes = 3
 	changesRepeatedly := func(series *history.Series) bool {
@@ -64,7 +65,7 @@ func (p *Pass) linkObjects(f *Finding, objects []report.ObjectRef) bool {
 		}
 	}
 	// A loop on one of the objects explains the finding, and a user who asks about one of them gets the finding.
-	f.Blames, f.About = objects, objects
+	f.Blames, f.AppObjects = objects, objects
 	return len(objects) > 0
 }
 

@@ -52,6 +52,7 @@ func kindOfValue(from, to string) (kind valueKind, changingWords []string) {
 		return randomID, nil
 	case value.IsHash(to):
 		return checksum, nil
+	// It is still the same sentence if a few words are new, and they are less than half of it.
 	case isOneLine && len(changingWords) > 0 && len(changingWords) <= fewWords && len(strings.Fields(to)) > 2*len(changingWords):
 		return sentence, changingWords
 	}
@@ -67,6 +68,7 @@ func newWords(earlier, later string) []string {
 	return lists.Filter(strings.Fields(later), func(word string) bool { return !known[word] })
 }
 
+// adviseOnChurn adds the fix for a field that keeps getting new values. latest is the last change of that field.
 func adviseOnChurn(f *Finding, o *object.Object, latest history.Step) {
 	kind, changingWords := kindOfChange(latest)
 	switch {
@@ -101,6 +103,7 @@ func adviseOnChurn(f *Finding, o *object.Object, latest history.Step) {
 }
 
 // isOwnVersion reports whether a field is a resourceVersion that stands beside the object's own name, as in a copy of its metadata.
+// With a kind beside it, it is a reference to another object that happens to have the same name.
 func isOwnVersion(o *object.Object, path fields.Path) bool {
 	beside := path.Parent().In(o.JSON)
 	isOwn := value.Text(value.Field(beside, "name")) == o.Name
@@ -127,7 +130,8 @@ func adviseOnChecksum(f *Finding) {
 		"The data does not show what goes into the value.", f.who("its writer"))
 }
 
-// adviseOnRegenerated speaks of a chart only for a Secret that comes from one.
+// adviseOnRegenerated adds the fix for Secret data that keeps being generated anew. It blames a chart only if the Secret comes from one
+// and has no owner, whose controller would be the writer.
 func adviseOnRegenerated(f *Finding, secret *object.Object) {
 	isFromChart := tools.HelmReleaseOf(secret).Name != "" || secret.Label("helm.sh/chart") != "" ||
 		secret.Label("app.kubernetes.io/managed-by") == "Helm"

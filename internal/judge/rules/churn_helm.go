@@ -12,34 +12,35 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
-// reportRevisions is for a Helm release that gets a revision on every pass.
+// reportRevisions reports a Helm release that keeps getting revisions which achieve nothing. It tells three cases apart: the upgrades
+// fail, they have the same manifest, or their manifests are unknown but no object changes.
 func reportRevisions(p *Pass, release shape.Release) {
-	idle := history.Densest(inWindow(p, release.IdleRecords()), churnSpan)
-	if len(idle) < minHelmRevisions {
+	useless := history.Densest(inWindow(p, release.IdleRecords()), churnSpan)
+	if len(useless) < minHelmRevisions {
 		return
 	}
-	newest := lists.Last(idle).Track
+	newest := lists.Last(useless).Track
 	owner := p.Owner(newest)
 	// An owner that is edited about as often has asked for these upgrades.
-	if owner != nil && len(owner.GenerationRises()) >= len(idle)/2 {
+	if owner != nil && len(owner.GenerationRises()) >= len(useless)/2 {
 		return
 	}
-	f := reportChildGroup(p, cmp.Or(owner, p.Named(release.Ref)), idle)
+	f := reportChildGroup(p, cmp.Or(owner, p.Named(release.Ref)), useless)
 	f.Verdict = endlessUpgrades
-	f.Display.Unit, f.Display.Brief = "revision", plain.Count(len(idle), "Helm revision")
+	f.Display.Unit, f.Display.Brief = "revision", plain.Count(len(useless), "Helm revision")
 	f.Certainty = report.Inferred
 	number := tools.HelmRevisionOf(newest.Last()).Number
-	failed := lists.Count(idle, func(record shape.Child) bool { return tools.HelmRevisionOf(record.Track.Last()).Failed })
-	if 3*failed >= len(idle) {
+	failed := lists.Count(useless, func(record shape.Child) bool { return tools.HelmRevisionOf(record.Track.Last()).Failed })
+	if aThirdFailed := 3*failed >= len(useless); aThirdFailed {
 		f.say("%s retrying Helm release %s, now at revision %d: %d of the last %d have failed",
-			f.keeps(), release.Ref.Name, number, failed, len(idle))
+			f.keeps(), release.Ref.Name, number, failed, len(useless))
 		f.fix(report.Fix{
 			Summary: "Fix the error that makes the upgrade fail, or limit the retries. This command shows the error of each revision.",
 			Command: p.Kubectl.HelmHistory(release.Ref),
 		})
 		return
 	}
-	if same := release.UnchangedRecords(); len(same) >= len(idle) {
+	if same := release.UnchangedRecords(); len(same) >= len(useless) {
 		f.Certainty = report.Seen
 		f.say("%s upgrading Helm release %s to the very same manifest, now at revision %d", f.keeps(), release.Ref.Name, number)
 		adviseOnEqualRevisions(f, lists.Last(same).Track.Upgrade())

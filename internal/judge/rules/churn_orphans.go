@@ -39,6 +39,7 @@ func checkReleased(p *Pass) {
 	}
 }
 
+// releaseOf reports whether an object has lost its controlling owner, at or after a change to one of its existing labels.
 func releaseOf(track *history.Track) (released orphan, found bool) {
 	if !track.WasWritten() {
 		return released, false
@@ -49,6 +50,7 @@ func releaseOf(track *history.Track) (released orphan, found bool) {
 		case series.Path.Under("metadata", "labels") && last.From != "":
 			released.label = series
 		case series.Path.Under("metadata", "ownerReferences") && last.To == "":
+			// The removed value is either the whole list of ownerReferences, or one item of it. Take the first reference.
 			ref := gjson.Parse(cmp.Or(append(value.Items(last.From), last.From)...))
 			if ref.Get("controller").Bool() {
 				released.child, released.at = track, last.Moment
@@ -66,7 +68,7 @@ func reportReleased(p *Pass, released []orphan, edits []history.Step) {
 	latest := lists.Last(released)
 	kind := latest.child.Ref.Kind
 	f := p.Report(workloadOf(p, p.Named(latest.owner)), report.Warning, nil)
-	f.Recreates, f.Unsettled = true, true
+	f.Recreates, f.NeverConverges = true, true
 	f.Involves = lists.Map(released, func(r orphan) *history.Track { return r.child })
 	f.blame(history.Regulars(edits)...)
 	f.say("%s changing %s on the %ss of %s, so they leave its selector and are replaced", f.keeps(), latest.label.Path, kind, f.Object)

@@ -14,7 +14,7 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/tools"
 )
 
-// reportPile reports children that keep being created although the earlier ones still exist.
+// reportPile reports children that keep being created although the earlier ones still exist, and returns whether it did.
 func reportPile(p *Pass, owner *history.Track, group shape.ChildGroup) bool {
 	live := lists.Filter(group.Children, func(child shape.Child) bool { return !child.Ended })
 	pile := history.Densest(inWindow(p, live), churnSpan)
@@ -67,6 +67,7 @@ func isOwnerlessPile(_ *history.Track, group shape.ChildGroup, pile []shape.Chil
 	if shape.AreAlike(pile) {
 		return true
 	}
+	// Objects that differ need more evidence: a controller creates many of them steadily, and they are most of the group.
 	creator := pile[0].Creator
 	byController := creator != nil && tools.ManagerOf(creator.Manager, "").Role == tools.Controller
 	return byController && len(pile) >= 2*minPile && isSteadyStream(pile) && 2*len(pile) > len(group.Children)
@@ -79,8 +80,10 @@ func isSurplusPile(owner *history.Track, group shape.ChildGroup, pile []shape.Ch
 		// Built-in controllers count their children. Without the owner, we cannot know how many children it asks for.
 		return false
 	case len(owner.GenerationRises()) >= len(pile)/2:
+		// The owner was edited about as often, so the children may be its revisions.
 		return false
 	case 2*excuse.AsksForAmount(owner.Last()) > len(pile), excuse.AsksForPace(owner.Last(), history.RunOf(pile).Period):
+		// The owner's spec has a number or an interval that fits this many children.
 		return false
 	case shape.AreAlike(pile):
 		return true

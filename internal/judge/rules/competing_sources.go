@@ -44,12 +44,14 @@ type sourceConflict struct {
 	sources []report.ObjectRef
 	path    fields.Path
 	cure    string
-	effect  string
+	// effect says what the conflict leads to. It is shown while the data has no change back and forth yet.
+	effect string
 }
 
 func checkCompetingSources(p *Pass) {
 	conflicts := map[*history.Track]sourceConflict{}
 	var targets []*history.Track
+	// add records the first conflict on each target. One source alone is no conflict.
 	add := func(target *history.Track, r sourceConflict) {
 		switch known, isKnown := conflicts[target]; {
 		case len(r.sources) < 2:
@@ -62,6 +64,7 @@ func checkCompetingSources(p *Pass) {
 			conflicts[target] = known
 		}
 	}
+	// A contest has the sources whose specs name one target, such as the autoscalers of a Deployment.
 	for _, contest := range p.Contests {
 		if len(contest.Sources) > 1 {
 			sources := lists.Map(contest.Sources, func(source *history.Track) report.ObjectRef { return source.Ref })
@@ -125,8 +128,9 @@ func alternatingOwners(p *Pass, track *history.Track) (r sourceConflict) {
 func reportSourceConflict(p *Pass, target *history.Track, r sourceConflict) {
 	slices.SortFunc(r.sources, report.ObjectRef.Compare)
 	f := p.Report(target, report.Error, r.path)
+	// Origin is cleared, because no one source is the object's origin.
 	f.Fight, f.Explains, f.Origin = true, r.sources, ""
-	f.Unsettled = true
+	f.NeverConverges = true
 	f.Evidence.Sources = r.sources
 	names := plain.List(lists.Map(r.sources, func(source report.ObjectRef) string { return nameOfSource(source, target.Ref) }), 4)
 	quantifier := "all"

@@ -40,13 +40,17 @@ var conditionFlapping = &Rule{
 	Object:   checkConditionFlapping,
 }
 
+// checkConditionFlapping reports each condition that was seen to flip. If there is none, it falls back on Events: first on a pair with
+// opposite reasons, and then on repeated warnings.
 func checkConditionFlapping(p *Pass, track *history.Track) {
 	var first *Finding
 	for _, field := range p.Classes.Fields(track) {
 		if !field.Path.IsConditionStatus() || len(field.Signal) < minFlips {
 			continue
 		}
+		// Each edit of spec, and each pod that is evicted or deleted, explains two flips: a failure and a recovery.
 		explained := ordinaryEdits(p, track, field.Signal) + p.Classes.Disturbances(track, field.Signal[0].At)
+		// Some tools flip a condition by design, which IsProtocol knows.
 		if len(field.Signal)-2*explained >= minFlips && !tools.IsProtocol(track.Last(), field.Path, field.Sides) {
 			first = cmp.Or(first, reportFlips(p, track, field))
 		}
@@ -74,8 +78,8 @@ func ordinaryEdits(p *Pass, track *history.Track, flipped []history.Step) int {
 		if !field.Path.Under("spec") || track.Ref.Kind == "Node" {
 			continue
 		}
-		racing := shape.IsEverNew(field.Signal) && history.RunOf(field.Steps).Period <= time.Minute
-		if field.Sides != nil || field.Class == shape.Oscillation || racing {
+		isChurning := shape.IsEverNew(field.Signal) && history.RunOf(field.Steps).Period <= time.Minute
+		if field.Sides != nil || field.Class == shape.Oscillation || isChurning {
 			return 0
 		}
 		for _, step := range field.Steps {
@@ -87,6 +91,7 @@ func ordinaryEdits(p *Pass, track *history.Track, flipped []history.Step) int {
 	return len(edits)
 }
 
+// reportFlapping starts a finding on a state that comes and goes.
 func reportFlapping(p *Pass, track *history.Track, path fields.Path) *Finding {
 	f := p.Report(track, report.Warning, path)
 	f.Symptom, f.Flaps = true, true
@@ -110,6 +115,7 @@ func reportFlips(p *Pass, track *history.Track, field *shape.ChangingField) *Fin
 	failure := shape.FailureIn(track, field.Path, steps)
 	// A field of status that changes in the same write is another result of the same pass, and not the reason for it.
 	inputs := lists.Filter(f.Evidence.With, func(with report.Companion) bool { return !strings.HasPrefix(with.Path, ".status.") })
+	// One writer that flips the condition this fast, or together with other fields, does so in each reconcile.
 	isEachPass := len(f.Managers) == 1 && (f.Evidence.Period() <= 2*activity.HotPace || len(f.Evidence.With) > 0)
 	switch {
 	case len(inputs) > 0:
@@ -129,6 +135,7 @@ func reportFlips(p *Pass, track *history.Track, field *shape.ChangingField) *Fin
 		f.advise("This needs a code change in %s: it must not change %s when there is nothing to do.%s", f.who(""), conditionType, filter)
 		f.quote(failure)
 		return f
+	// No error explains the flips.
 	case failure == shape.Failure{}:
 		f.note("Nothing outside status changes with the condition, and the condition has no message.")
 		f.fix(p.suggestDescribe(fmt.Sprintf("The data does not show why %s flips the condition. "+
@@ -138,6 +145,7 @@ func reportFlips(p *Pass, track *history.Track, field *shape.ChangingField) *Fin
 	return f
 }
 
+// adviseOnWorkload quotes the failure of one of a workload's pods, or else suggests watching them.
 func adviseOnWorkload(p *Pass, f *Finding) {
 	for _, pod := range slices.Backward(p.Pods(f.Track)) {
 		if failure := shape.PodFailure(pod); failure.Reason != "" {
@@ -166,6 +174,7 @@ func companions(p *Pass, track *history.Track, flipped []history.Step) (with []r
 		}
 		changed, best := history.Seqs(field.Signal), report.Companion{}
 		for _, state := range lists.Tail(flipped, 2) {
+			// Sum is a hash of the new value, so these are the flips into this state.
 			entries := lists.Filter(flipped, func(s history.Step) bool { return s.Sum == state.Sum })
 			times := lists.Count(entries, func(s history.Step) bool { return slices.Contains(changed, s.Seq) })
 			if times > best.Times {
@@ -200,6 +209,7 @@ func oppositeEvents(track *history.Track) (good, bad *history.EventSummary) {
 }
 
 func reportOppositeEvents(p *Pass, track *history.Track, good, bad *history.EventSummary) {
+	// One round needs both Events, so the rarer one gives the pace.
 	rarer := good
 	if bad.Count < good.Count {
 		rarer = bad

@@ -31,7 +31,7 @@ func (w *World) AddContext(f *Finding) {
 	if f.Evidence.Changes == 0 || f.Severity == report.Info {
 		return
 	}
-	if f.Changes() {
+	if f.StoresVersions() {
 		f.noteDroppedFields()
 	}
 	f.Evidence.Trigger = triggerOf(f, lineage)
@@ -43,6 +43,7 @@ func (w *World) AddContext(f *Finding) {
 	if f.Reads != nil {
 		return
 	}
+	// A related object may ask for a renewal at just this pace, as a short-lived Certificate does. Its setting is then the whole fix.
 	for _, source := range slices.Concat(lineage, w.Claimants(f.Track), f.via) {
 		if renewal, found := tools.RenewalOf(source.Last()); found && !f.Fight && isSamePace(renewal.Period, f.Evidence.Period()) {
 			f.link(source.Ref, "%s", renewal.Fact)
@@ -52,7 +53,7 @@ func (w *World) AddContext(f *Finding) {
 	}
 }
 
-// isSamePace reports whether two periods are close enough to come from the same reconciles.
+// isSamePace reports whether two periods are within a factor of three, and so may come from the same reconciles.
 func isSamePace(a, b time.Duration) bool { return max(a, b) <= 3*max(time.Second, min(a, b)) }
 
 // link adds a step to the chain that leads from the finding towards its source.
@@ -79,6 +80,7 @@ func triggerOf(f *Finding, lineage []*history.Track) (latest *report.Trigger) {
 				continue
 			}
 			for _, step := range series.Steps {
+				// The loop's own writers and Kubernetes' controllers only react, so their edits are no trigger.
 				isOther := step.Writer.IsNamed() && !slices.Contains(f.Managers, step.Writer.Manager) &&
 					!tools.IsBuiltInController(step.Writer.Manager)
 				if isOther && step.Timed {
@@ -131,6 +133,7 @@ func (w *World) stateOf(owner *history.Track) string {
 	if found && !isWell {
 		return "says " + plain.Join(": ", unready.State, unready.Failure.Reason, shortError(unready.Failure.Message))
 	}
+	// An owner whose generation keeps rising is always a little behind, which is not unusual.
 	if observed := observedGeneration(o); observed > 0 && observed < o.Generation && len(owner.GenerationRises()) < activity.MinRepeats {
 		return fmt.Sprintf("is at generation %d, and its controller has only seen %d", o.Generation, observed)
 	}

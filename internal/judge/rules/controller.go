@@ -54,6 +54,8 @@ func (t *Tracer) Reset() { t.given = map[*history.Track][]object.Trace{} }
 // Traces returns the answers that were given about an object.
 func (t *Tracer) Traces(track *history.Track) []object.Trace { return t.given[track] }
 
+// find answers a question about the program behind an object. It prefers an answer that this report has already given, then one from a
+// recording, and then asks the index. It keeps the answer, so that a recording can save it.
 func (t *Tracer) find(track *history.Track, q program.Question) *report.Controller {
 	trace := object.Trace{Object: track.Ref}
 	if !q.OfObject {
@@ -142,6 +144,7 @@ func (w *World) programsOf(f *Finding) *report.Controller {
 		if f.isDisputed(q) {
 			q.Field = program.DisputedField
 		}
+		// The audit log names the pod that sent the reads.
 		if len(f.Reads) > 0 && f.Reads[0].Pod != "" {
 			q.Audited, isTraceable = []string{f.Reads[0].Pod}, true
 		}
@@ -150,16 +153,16 @@ func (w *World) programsOf(f *Finding) *report.Controller {
 		}
 	}
 	// An unknown writer of anything but status need not be the object's controller.
-	isItsControllers := len(f.Evidence.Writers) == 0 && (f.Field == nil || f.Field.Under("status"))
-	waitsForIt := f.Evidence.Changes == 0 && IsCustom(f.Track)
+	isControllersWork := len(f.Evidence.Writers) == 0 && (f.Field == nil || f.Field.Under("status"))
+	waitsForController := f.Evidence.Changes == 0 && IsCustom(f.Track)
 	if known == nil && (IsCustom(f.Track) || f.Track.Log() != nil) {
 		own := w.controllerOf(f.Track)
 		// Such Events come from reconciles, and only the object's controller reconciles it.
-		reportsIt := f.Writes == nil && len(f.Evidence.Events) > 0 && own.Known() != nil && slices.Contains(f.Managers, own.Manager)
-		if reportsIt {
+		sentTheEvents := f.Writes == nil && len(f.Evidence.Events) > 0 && own.Known() != nil && slices.Contains(f.Managers, own.Manager)
+		if sentTheEvents {
 			candidates = nil
 		}
-		if isItsControllers || waitsForIt || reportsIt {
+		if isControllersWork || waitsForController || sentTheEvents {
 			add(own)
 		}
 	}

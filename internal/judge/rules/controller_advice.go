@@ -35,6 +35,7 @@ func (w *World) adviseOnCopies(f *Finding) {
 	if lists.All(copies, func(p report.Program) bool { return refOf(p) == refOf(copies[0]) }) {
 		cure = fmt.Sprintf("Turn on leader election in %s, or run one replica of it.", copies[0].Workload)
 	}
+	// Some of the copies are only candidates, so add a hint and keep the finding as it is.
 	if lists.Count(f.Controller.Known(), isCopy) < 2 {
 		likely := fmt.Sprintf("%d copies of this controller run, and they may disagree. Check whether both watch this object. "+
 			"If they do, one must stop. ", len(copies))
@@ -50,11 +51,12 @@ func (w *World) adviseOnCopies(f *Finding) {
 // adviseOnController puts a controller that is down before all other advice, and gives the command for its log.
 func (w *World) adviseOnController(f *Finding) {
 	known := f.Controller.Known()
+	// A fight has several programs, and no one of them is "the controller".
 	if len(known) == 0 || f.Fight {
 		return
 	}
 	p := known[0]
-	logMayHelp := len(f.Log) > 0 || f.Unstored || f.mayBeTwoWriters || f.Evidence.Failure != nil || len(f.Fixes) == 0 ||
+	logMayHelp := len(f.Log) > 0 || f.StoresNothing || f.mayBeTwoWriters || f.Evidence.Failure != nil || len(f.Fixes) == 0 ||
 		slices.ContainsFunc(f.Fixes, func(fix report.Fix) bool { return fix.Investigates })
 	switch {
 	case p.State == report.ScaledToZero:
@@ -76,6 +78,7 @@ func (w *World) adviseOnController(f *Finding) {
 	}
 }
 
+// describeProgram suggests kubectl describe for the program's pod, or for its workload if no pod is known.
 func (w *World) describeProgram(p report.Program) report.Fix {
 	if p.Pod != "" {
 		p.Workload = ""
@@ -87,6 +90,7 @@ func (w *World) describeProgram(p report.Program) report.Fix {
 	}
 }
 
+// logOf returns the kubectl logs command for the program's pod, or for its workload if no pod is known.
 func (w *World) logOf(p report.Program, flag string) string {
 	if p.Pod != "" {
 		p.Workload = ""

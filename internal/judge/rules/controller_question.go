@@ -22,22 +22,28 @@ func QuestionOnWriter(lineage []*history.Track, writer history.Writer) (program.
 	q := questionOn(writer.Manager, track)
 	q.User, q.Subresource = writer.User, writer.Subresource
 	q.Audited = auditedPods(track, writer)
-	// A controller writes a child while it reconciles the owner, so the owner's type identifies the controller.
+	// at is the place in the lineage of the custom resource that this writer reconciles. A controller writes a child while it
+	// reconciles the owner, so the owner's type identifies the controller.
 	at := slices.IndexFunc(lineage, func(t *history.Track) bool { return IsCustom(t) && isReconciledBy(t, writer.Manager) })
+	// A writer that has set the ownerReference reconciles that owner, even if it has not written to it.
 	if at < 0 && isCreatedBy(track, writer.Manager) && len(lineage) > 1 && IsCustom(lineage[1]) {
 		at = 1
 	}
 	q.Reconciles = at >= 0
+	// The question is now about the owner, of which a controller writes the status.
 	if at > 0 {
 		q.Subresource = "status"
 	}
 	addWork(&q, lineage[max(0, at)])
 	_, isAccount := program.AccountOf(writer.User)
+	// A user that is not a service account is a person or a node, unless the audit log names its pod.
 	isTraceable := isAccount || len(q.Audited) > 0 || (writer.User == "" && tools.MayRunInPod(writer.Manager))
 	return q, isTraceable && !tools.IsBuiltInController(writer.Manager)
 }
 
-// ScopeOf says how closely a field that a writer keeps changing is tied to the object's controller. The field may be unknown.
+// ScopeOf says how closely a field that a writer keeps changing is tied to the object's controller. That matters only where the manager
+// has a generic name, such as "manager", and writes a custom resource outside status. The prefix of a label or an annotation then shows
+// whether it belongs to the resource's own vendor. The field may be unknown.
 func ScopeOf(track *history.Track, writer history.Writer, field fields.Path) program.FieldScope {
 	if !IsCustom(track) || !tools.IsSharedName(writer.Manager) || writer.Subresource == "status" || field.Under("status") {
 		return program.ControllersField
@@ -97,7 +103,8 @@ func QuestionOnController(track *history.Track) program.Question {
 	return q
 }
 
-// auditedPods returns the pods from which a writer sends its requests. It may be known by its manager or its user alone.
+// auditedPods returns the pods from which an audit log shows a writer's requests. A writer that is known only by its manager, or only
+// by its user, is matched by that alone.
 func auditedPods(track *history.Track, writer history.Writer) (pods []string) {
 	isWriter := func(pod history.PodAtWork) bool {
 		isSameUser := pod.User != "" && (pod.User == writer.User || writer.User == "")
@@ -129,6 +136,7 @@ func addWork(q *program.Question, track *history.Track) {
 			q.Instances = lists.AppendNew(q.Instances, program.Instance{Source: reason.Source, Name: reason.Instance})
 		}
 	}
+	// These are the pods whose logs mention the object. They have no user. Logs that also give its kind are surer, and come first.
 	for _, withKind := range []bool{true, false} {
 		for _, pod := range track.PodsAtWork(func(pod history.PodAtWork) bool { return pod.User == "" && pod.WithKind == withKind }) {
 			q.Logs = append(q.Logs, program.Mention{Pod: pod.Pod, WithKind: withKind})
@@ -147,6 +155,7 @@ func isReconciledBy(track *history.Track, manager string) bool {
 	})
 }
 
+// isCreatedBy reports whether a manager has set an object's ownerReferences, which the object's creator does.
 func isCreatedBy(track *history.Track, manager string) bool {
 	return track.WasRead() && slices.ContainsFunc(track.Last().ManagedFields, func(e object.Entry) bool {
 		return e.Manager == manager && value.Field(value.Field(e.Fields, "f:metadata"), "f:ownerReferences") != ""

@@ -37,6 +37,8 @@ var drift = &Rule{
 const aggregationManager = "clusterrole-aggregation-controller"
 
 func checkDrift(p *Pass, apply *predict.Prediction) {
+	// A knock-on change is one that the server or a webhook adds. It is shown as an effect of the first change that the manifest asks
+	// for.
 	firstAsked := slices.IndexFunc(apply.Changes, func(change predict.PredictedChange) bool { return change.Kind != predict.KnockOn })
 	for _, change := range apply.Changes {
 		switch change.Kind {
@@ -84,9 +86,11 @@ func reportDrift(p *Pass, apply *predict.Prediction, change fields.Change) *Find
 		f.say("applying would change %s", f.Path)
 	}
 
+	// onlyLive means that the apply would only remove values that the live object has.
 	onlyLive := lists.All(f.Evidence.Values, func(d report.Difference) bool { return d.After == nil })
 	switch {
 	case apply.Confirmed:
+		// A dry run has made the prediction, so there is no doubt to settle.
 	case len(others) > 0 && !onlyLive:
 		// Another manager's entry is the server's own record that the value was overwritten.
 		f.Certainty = report.Seen
@@ -173,6 +177,7 @@ func generatedValue(differences []report.Difference) string {
 	return ""
 }
 
+// adviseOnDrift chooses the fix by who last wrote the field. others has their entries, without the applier's. how is from howToApply.
 func adviseOnDrift(p *Pass, f *Finding, apply *predict.Prediction, others []object.Entry, how string) {
 	risk := remedy.ApplyRisk(apply.Live, f.Field)
 	if len(others) > 0 {
@@ -200,5 +205,6 @@ func adviseOnDrift(p *Pass, f *Finding, apply *predict.Prediction, others []obje
 		f.adviseAt(risk, fmt.Sprintf("To let %s manage the field, leave it out of the manifest. "+
 			"Or, to take it back, stop %[1]s from setting it, and then %s.", writer, how))
 	}
+	// Add the setting that makes the applier's tool leave the field alone, if it has one.
 	f.fix(tools.Yield(p.fieldOf(apply, f.Field), apply.Applier.Manager)...)
 }

@@ -29,27 +29,28 @@ type Finding struct {
 	Symptom bool
 	// Fight marks writers that undo each other's changes. Their other writes cannot explain it.
 	Fight bool
-	// Flaps marks a state that comes and goes. It can explain findings on the objects that depend on it.
+	// Flaps marks a state that comes and goes, such as a Ready condition. It can explain findings on the objects that depend on it.
 	Flaps bool
 	// HasEverNewValues marks a field that gets a new value with each change.
 	HasEverNewValues bool
 	// IsShuffle marks a list that keeps being put into another order.
 	IsShuffle bool
-	// Unstored marks writes that store nothing, and so wake nobody.
-	Unstored bool
+	// StoresNothing marks requests that store no new version, because they are refused, change nothing or only read. They wake no watcher.
+	StoresNothing bool
 
-	// Idle marks harmless requests that achieve nothing. They show that a controller keeps reconciling, but not why.
-	Idle bool
-	// Waits marks an object that is not ready. What it waits for is the cause.
-	Waits bool
-	// Alike is a key. Findings of one rule that have the same key are reported as one incident.
-	Alike string
+	// Wasted marks requests that achieve nothing and block nothing, such as a write that changes nothing. They show that a controller
+	// keeps reconciling, but not why, so the engine prefers any other finding as the cause.
+	Wasted bool
+	// NotReady marks an object that is not ready. What it waits for is the cause.
+	NotReady bool
+	// IncidentKey, if set, joins findings: those of one rule that have the same key are reported as one incident.
+	IncidentKey string
 	// KeepsFixes marks a finding whose advice still applies when it is the side effect of another.
 	KeepsFixes bool
 	// Recreates marks a finding on objects that are created and deleted.
 	Recreates bool
-	// Unsettled marks a loop whose cause remains when the writes pause. It never counts as converged.
-	Unsettled bool
+	// NeverConverges marks a loop whose cause remains when the writes pause. It never counts as converged.
+	NeverConverges bool
 	// Follows is a field of the same object. A finding within that field explains this one.
 	Follows fields.Path
 	// Blames has other objects that the finding holds responsible.
@@ -58,9 +59,10 @@ type Finding struct {
 	// The finding is reported if the user asked about any of them.
 	Explains []report.ObjectRef
 	Involves []*history.Track
-	// About has the deployed objects that a finding on an app concerns. It is reported if the user asked about any of them.
-	About []report.ObjectRef
-	// Awaits is an Event's message. The engine keeps the finding only if that message names a looping object, and then calls SayAwaited.
+	// AppObjects has the deployed objects that a finding on an app concerns. It is reported if the user asked about any of them.
+	AppObjects []report.ObjectRef
+	// Awaits is the message of a repeated warning Event, for a finding that rests on nothing else. The engine keeps the finding only if
+	// that message names an object that has a loop, and then calls SayAwaited.
 	Awaits string
 
 	// Reads has the reads that the finding is about, the most important first.
@@ -91,9 +93,9 @@ type Finding struct {
 	converged bool
 }
 
-// Changes reports whether the finding is about versions that are stored, each of which wakes the object's watchers.
-func (f *Finding) Changes() bool {
-	return !f.Unstored && (len(f.Writes) > 0 || f.Flaps || f.Fight || f.Evidence.Generation != nil)
+// StoresVersions reports whether the finding is about versions that are stored, each of which wakes the object's watchers.
+func (f *Finding) StoresVersions() bool {
+	return !f.StoresNothing && (len(f.Writes) > 0 || f.Flaps || f.Fight || f.Evidence.Generation != nil)
 }
 
 func (f *Finding) note(format string, args ...any) {

@@ -18,8 +18,8 @@ const (
 	// People and pipelines do not keep up minRises edits at one per risePeriod.
 	minRises   = 10
 	risePeriod = time.Minute
-	// hotGeneration stops us from extrapolating a young object's first edits.
-	// hotPerDay is more than the busiest deployment pipeline makes.
+	// In one snapshot, a generation counts from hotGeneration up, so that the first edits of a young object do not look like a pace.
+	// It must have risen by hotPerDay a day, which is more than the busiest deployment pipeline makes.
 	hotGeneration = 100
 	hotPerDay     = 50
 )
@@ -82,6 +82,7 @@ func generationInHistory(p *Pass, track *history.Track) *Finding {
 	}
 
 	var f *Finding
+	// One field explains the rises if it changed in at least a third of them.
 	if len(causes) > 0 && 3*len(causes[0].Steps) >= len(rises) {
 		f = reportExplainedRise(p, track, causes)
 	} else {
@@ -121,7 +122,8 @@ func causesOfRises(p *Pass, track *history.Track) (rises []history.GenerationRis
 
 	autoscaled := p.IsAutoscaled(track)
 	return lists.Filter(track.GenerationRises(), func(rise history.GenerationRise) bool {
-		// Between two snapshots an autoscaler can go there and back, and no writer's time moves.
+		// A rise is innocent if its changes have an excuse. So is a rise on an autoscaled object in which no managedFields entry moved:
+		// between two snapshots, an autoscaler can scale up and back down.
 		innocent := noise[rise.Seq] || (autoscaled && len(rise.Movers) == 0)
 		return signal[rise.Seq] || !innocent
 	}), causes
@@ -192,6 +194,7 @@ func generationAgainstAge(p *Pass, track *history.Track) *Finding {
 		return nil
 	}
 	autoscaled := p.IsAutoscaled(track)
+	// The last write shows whether the loop has stopped. An autoscaler's writes may leave no time, so it proves nothing there.
 	if len(o.ManagedFields) > 0 && !autoscaled {
 		pace.Last = o.LastWrite()
 	}

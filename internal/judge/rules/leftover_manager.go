@@ -32,6 +32,7 @@ func checkLeftover(p *Pass, track *history.Track) {
 	if o == nil || len(o.ManagedFields) < 2 {
 		return
 	}
+	// kubectl-last-applied is not a real applier. kubectl uses it only to keep the last-applied annotation.
 	appliers := lists.Filter(o.ManagedFields, func(e object.Entry) bool {
 		return e.Applies() && e.Subresource == "" && e.Manager != "kubectl-last-applied"
 	})
@@ -77,10 +78,13 @@ func checkLeftover(p *Pass, track *history.Track) {
 	f.fix(report.Fix{Summary: advice, Command: p.Kubectl.RemoveEntries(o, leftovers)})
 }
 
+// wroteAfter reports whether an entry is newer than those of all the appliers.
 func wroteAfter(entry object.Entry, appliers []object.Entry) bool {
 	return lists.All(appliers, func(applier object.Entry) bool { return !applier.Time.IsZero() && entry.Time.After(applier.Time) })
 }
 
+// isOutdated reports whether an Update entry is from before the move to server-side apply. It is if it comes from client-side apply,
+// from the server's own before-first-apply, or from a manager that now applies.
 func isOutdated(entry object.Entry, appliers []object.Entry) bool {
 	switch {
 	case entry.Applies() || entry.Subresource != "":

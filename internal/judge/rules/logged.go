@@ -56,8 +56,10 @@ func loggedFailure(p *Pass, track *history.Track) *history.LogMessage {
 	return worst
 }
 
-// isRetrying tells consecutive failures from occasional ones, which have unlogged successes between them.
+// isRetrying tells consecutive failures from occasional ones, which have unlogged successes between them. It also requires that the
+// next retry is not overdue. There must be at least two failures.
 func isRetrying(failures []history.Moment, now time.Time) bool {
+	// With jitter, a pause can be as short as this share of the one before.
 	const lastFew, jitter = 4, 0.7
 	var pauses []time.Duration
 	for i, failure := range lists.Tail(failures, lastFew)[1:] {
@@ -145,16 +147,19 @@ func checkLoggedPasses(p *Pass, track *history.Track) bool {
 	if isRacing {
 		level = activity.Hot
 	}
+	// A slow run counts only if it comes on a timer: at least once a minute, and with no pause of more than two periods.
 	isSteady := level == activity.Slow && run.Count >= activity.MinRepeats && run.Pause <= 2*run.Pace() && run.Pace() <= time.Minute
 	succeeded := run.Count - log.Failures().Run().Count
 	switch {
 	case level < activity.Fast && !isSteady, succeeded <= passesPerChange*(changes+1):
+		// The reconciles are too slow, or the changes explain them.
 		return false
 	case excuse.AsksForPace(track.Last(), run.Pace()), level < activity.Hot && p.Classes.MayConverge(track, run):
+		// The spec asks for this interval, or the controller may still be settling after a change.
 		return false
 	}
 	f := p.Report(track, report.Warning, nil)
-	f.Symptom, f.Unstored, f.Idle = true, true, true
+	f.Symptom, f.StoresNothing, f.Wasted = true, true, true
 	f.Certainty = certainIf(!log.Guessed)
 	f.Display.Unit = "logged reconcile"
 	if track.WasRead() {
@@ -196,6 +201,7 @@ func quoteLog(f *Finding, lineage []*history.Track) {
 		}
 	}
 	hasError := func(q quote) bool { return q.Failed || q.Error != "" }
+	// Prefer the lines that come with the changes, and among those the errors.
 	slices.SortStableFunc(quotes, func(a, b quote) int {
 		return cmp.Or(lists.FalseFirst(a.turns == 0, b.turns == 0), lists.FalseFirst(!hasError(a), !hasError(b)))
 	})
@@ -205,7 +211,8 @@ func quoteLog(f *Finding, lineage []*history.Track) {
 			Message: shape.Excerpt(q.Message), Error: shape.Excerpt(q.Error), Count: q.Tally.Count(), Last: q.Last(), Pod: q.pod,
 		})
 	}
-	// An error that is logged each time the condition fails says more than the condition does.
+	// An error that is logged each time the condition fails says more than the condition does. Half of the flips are failures, so a
+	// third of all flips is most of those.
 	if len(quotes) > 0 && f.Flaps && quotes[0].Error != "" && 3*quotes[0].turns >= len(f.Evidence.Recent) {
 		f.Fixes = []report.Fix{{Summary: fmt.Sprintf("The controller logs this error each time the condition fails: %s. "+
 			"Fix the cause of that error. Or change the controller's code to wait for several such errors in a row before it changes "+
@@ -228,6 +235,7 @@ func (f *Finding) goesOnWith(message *history.LogMessage) bool {
 	return !message.Last().Before(middle)
 }
 
+// turnsWith counts the changes at whose time a message was logged.
 func turnsWith(message *history.LogMessage, changes []report.Change) int {
 	// The time of a change often has whole seconds.
 	const near = 1500 * time.Millisecond

@@ -53,6 +53,7 @@ func checkPingPong(p *Pass, track *history.Track) {
 	// A tool's own count shows, in one snapshot, a fight that is too slow for any history.
 	for _, repairs := range tools.RepairsOf(track) {
 		isOften := repairsSince(p, track, repairs) >= minRepairs && repairs.Pace.Period <= activity.SlowestFailure
+		// recreate-loop reports objects that the tool keeps creating, and out-of-sync reports syncs that store nothing.
 		if isOften && !repairs.Creates && !p.lastSyncWroteNothing(track) {
 			reportRepairs(p, track, repairs)
 			return
@@ -60,6 +61,8 @@ func checkPingPong(p *Pass, track *history.Track) {
 	}
 }
 
+// reportFight reports writers that take turns on a field. It is only inferred if one side removes the field or scales to zero, because
+// Kubernetes records no writer for such a change.
 func reportFight(p *Pass, track *history.Track, field *shape.ChangingField) {
 	f := p.Report(track, report.Error, field.Path)
 	f.Fight, f.Symptom = true, false
@@ -94,7 +97,7 @@ func reportFight(p *Pass, track *history.Track, field *shape.ChangingField) {
 	}
 	// Writers that each add their own list item can race, and then settle with all items in place. Two different values never settle.
 	racesToAdd := lists.Last(field.Loop).To != "" && history.Values(field.Loop) == 1 && field.Path.Last().Kind != fields.ByName
-	f.Unsettled = !racesToAdd
+	f.NeverConverges = !racesToAdd
 	p.showSteps(f, field.Series, field.Loop, len(f.Evidence.Writers)+unnamed)
 	adviseOnFight(p, f, field, writers)
 }
@@ -122,12 +125,13 @@ func adviseOnFight(p *Pass, f *Finding, field *shape.ChangingField, writers []re
 	f.fix(tools.Fight(fought, writers, course)...)
 }
 
-// reportOverruled is for writes to scale, which leave no entry where the manifest omits replicas.
+// reportOverruled reports a fight with an autoscaler that shows only in values outside the autoscaler's bounds. The other writer uses
+// the scale subresource, which leaves no managedFields entry where the manifest omits replicas.
 func reportOverruled(p *Pass, track *history.Track, field *shape.ChangingField) {
 	bounds := field.Overruled
 	outside := lists.Filter(field.Loop, bounds.Outside)
 	f := p.Report(track, report.Error, field.Path)
-	f.Fight, f.Unsettled, f.Explains = true, true, []report.ObjectRef{bounds.Autoscaler}
+	f.Fight, f.NeverConverges, f.Explains = true, true, []report.ObjectRef{bounds.Autoscaler}
 	f.Certainty = report.Inferred
 	f.blame(history.Regulars(outside)...)
 	f.say("%s setting %s to %s, and %s %s changing it again", f.keeps(), f.Path, lists.Last(outside).To, bounds.Autoscaler, verbKeeps)
@@ -142,6 +146,7 @@ func reportOverruled(p *Pass, track *history.Track, field *shape.ChangingField) 
 	}
 }
 
+// reportRepairs reports a fight that shows only in a GitOps tool's own count of how often it has corrected drift.
 func reportRepairs(p *Pass, track *history.Track, repairs tools.Repairs) {
 	f := p.Report(track, report.Error, repairs.Path)
 	f.Fight, f.Symptom = true, true
@@ -178,6 +183,7 @@ func repairsSince(p *Pass, track *history.Track, repairs tools.Repairs) int {
 	if p.Since.IsZero() || repairs.Reason != nil {
 		return repairs.Count
 	}
+	// The count is a field in the app's status. Subtract the value that it had before its first change since then.
 	series := track.Field(repairs.Path)
 	if series == nil {
 		return 0

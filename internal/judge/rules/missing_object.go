@@ -57,6 +57,7 @@ func checkMissingObject(p *Pass, apply *predict.Prediction) {
 func adviseOnCreating(f *Finding, apply *predict.Prediction) {
 	switch {
 	case apply.Desired == nil:
+		// There is no manifest: the object is known only from the list in its app's status.
 		f.advise("Its app still lists it. Sync the app to create it again.")
 	case tools.IsHook(apply.Desired):
 		f.advise("Do not create it by hand. The next run of its hook does that.")

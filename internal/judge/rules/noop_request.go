@@ -26,6 +26,7 @@ func undoneBy(stored *object.Object, write *object.Write) []fields.Change {
 		return nil
 	}
 	isToStatus := write.Subresource == "status"
+	// Status changes often, so a write to it can be compared only with the very version that it left.
 	if isToStatus && stored.ResourceVersion != write.Stored {
 		return nil
 	}
@@ -44,6 +45,7 @@ func undoneBy(stored *object.Object, write *object.Write) []fields.Change {
 		}
 		// A client from before dual-stack Services neither sends nor compares these.
 		isDualStack := stored.Is("", "Service") && (path.Under("spec", "clusterIPs") || strings.HasPrefix(path.String(), ".spec.ipFamil"))
+		// An apply asks only for the fields that it sets. But it replaces an atomic list as a whole, so the defaults in one do differ.
 		return (isWhole && !isDualStack) || isDefaultInAtomicList(change)
 	})
 }
@@ -54,6 +56,7 @@ func wantedBy(stored *object.Object, write *object.Write) (wanted string, isWhol
 	body := []byte(write.Request)
 	switch {
 	case value.Field(write.Request, "kind") != "":
+		// A body with a kind is an object, as an update or an apply sends it.
 		return write.Request, write.Verb == "update"
 	case value.IsList(write.Request):
 		operations, err := jsonpatch.DecodePatch(body)
@@ -87,6 +90,8 @@ func hasPartialList(stored, wanted string) bool {
 	})
 }
 
+// isDefaultInAtomicList reports whether the stored object has a field that the request lacks, inside a list whose items have no keys.
+// From is the request's value.
 func isDefaultInAtomicList(change fields.Change) bool {
 	inAtomicList := slices.ContainsFunc(change.Path, func(e fields.Element) bool { return e.Kind == fields.ByIndex })
 	return change.From == "" && inAtomicList

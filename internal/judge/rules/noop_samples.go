@@ -22,6 +22,8 @@ var itemDefaults = []value.Member{
 	{Name: "apiGroup", JSON: `"rbac.authorization.k8s.io"`},
 }
 
+// checkSampledNoops reports writes that change nothing on a live cluster, where only the server's counters and its requests in flight
+// show them. A sample without a user comes from the counters alone.
 func (p *Pass) checkSampledNoops(track *history.Track) {
 	samples := slices.Concat(caughtLoops(track, unchanged), p.countedLoops(track, unchanged))
 	// If at least as many writes were refused, refused-writes reports them.
@@ -35,7 +37,7 @@ func (p *Pass) checkSampledNoops(track *history.Track) {
 	}
 	target := targetWords(track.Ref, sample.Subresource)
 	f := p.Report(track, report.Warning, nil)
-	f.Symptom, f.Idle = true, true
+	f.Symptom, f.Wasted = true, true
 	f.blameSamples(track.Last(), samples)
 	f.say("%s writing %s, and nothing %s", f.clientsKeep(), target, verbChanges)
 	p.showSample(f, sample, unchanged, "changed nothing")

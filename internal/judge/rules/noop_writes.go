@@ -36,6 +36,7 @@ var noopWrites = &Rule{
 }
 
 func checkNoopWrites(p *Pass, track *history.Track) {
+	// ProvenLevel counts each write as a repeat, because a write that changes nothing is known to be of no use.
 	clients := lists.Filter(p.Classes.Activities(track, activity.StoredNothing), func(a *shape.JudgedActivity) bool {
 		return a.Run.ProvenLevel() >= activity.Slow && a.Run.Pace() <= shape.SlowLoop
 	})
@@ -50,7 +51,7 @@ func checkNoopWrites(p *Pass, track *history.Track) {
 		severity = report.Warning
 	}
 	f := p.Report(track, severity, nil)
-	f.Symptom, f.Unstored, f.Idle = true, true, true
+	f.Symptom, f.StoresNothing, f.Wasted = true, true, true
 	for _, client := range clients {
 		f.blame(client.Writer)
 	}

@@ -28,13 +28,13 @@ var notReady = &Rule{
 			"A pending Helm release, a failing CronJob and a custom resource without status count too.", plain.Duration(stalledAfter)),
 		Cure: "Fix the error that the finding quotes. If it names another object as the cause, start there.",
 	},
-	Verdict:  "NOT READY",
-	Display:  report.Display{Fold: report.FoldByReason, Leads: true},
-	Commands: []Command{Scan},
-	Needs:    []Need{Events, Pods, Owners},
-	Rank:     90,
-	Rest:     checkNotReady,
-	Wants:    lacksReadyPods,
+	Verdict:     "NOT READY",
+	Display:     report.Display{Fold: report.FoldByReason, Leads: true},
+	Commands:    []Command{Scan},
+	Needs:       []Need{Events, Pods, Owners},
+	Rank:        90,
+	Unexplained: checkNotReady,
+	WantsPods:   lacksReadyPods,
 }
 
 func lacksReadyPods(o *object.Object) bool {
@@ -44,8 +44,9 @@ func lacksReadyPods(o *object.Object) bool {
 }
 
 func checkNotReady(p *Pass, track *history.Track, found []*Finding) {
+	// Another problem on the object already says why it is not ready, unless that is a loop of stored changes that does not flap.
 	isExplained := func(f *Finding) bool {
-		return f.Severity != report.Info && f.Track == track && (!f.Changes() || f.Flaps)
+		return f.Severity != report.Info && f.Track == track && (!f.StoresVersions() || f.Flaps)
 	}
 	if !track.Exists() || track.Last().Deleting || slices.ContainsFunc(found, isExplained) {
 		return
@@ -55,6 +56,7 @@ func checkNotReady(p *Pass, track *history.Track, found []*Finding) {
 	case tools.IsHelmRecord(o):
 		checkPendingRelease(p, track)
 	case track.MetadataOnly:
+		// Its status was not read.
 	case o.Is("batch", "CronJob"):
 		checkFailingRuns(p, track)
 	case !o.Get("status").Exists() && !object.IsBuiltIn(o.Group()):
@@ -66,7 +68,7 @@ func checkNotReady(p *Pass, track *history.Track, found []*Finding) {
 
 func reportNotReady(p *Pass, track *history.Track, severity report.Severity, path fields.Path, since time.Time) *Finding {
 	f := p.Report(track, severity, path)
-	f.Symptom, f.Waits, f.Since = true, true, since
+	f.Symptom, f.NotReady, f.Since = true, true, since
 	if track.OnlyAudited {
 		f.Certainty = report.Inferred
 		f.note("Only an audit log shows this, and it may lack a later write.")
@@ -89,6 +91,7 @@ func checkStatus(p *Pass, track *history.Track) {
 	f.Display.Brief = plain.Join(", ", unready.State, unready.Failure.Reason)
 	f.blameOwners(track.Last().ManagedFields)
 	f.say("%s has been %s for %s", track.Ref, unready.State, plain.Duration(p.Now.Sub(unready.Since)))
+	// The state is a phase such as Pending, or a condition such as Ready=False, which needs another verb.
 	if strings.Contains(unready.State, "=") {
 		f.say("%s has had %s for %s", track.Ref, unready.State, plain.Duration(p.Now.Sub(unready.Since)))
 	}
@@ -97,7 +100,7 @@ func checkStatus(p *Pass, track *history.Track) {
 		blameNode(f, track, node)
 	case track.Ref.Kind == "Node":
 		// Nodes that fail at one time and in one way have one cause.
-		f.Alike = unready.Failure.Reason + unready.Since.Truncate(stalledAfter).String()
+		f.IncidentKey = unready.Failure.Reason + unready.Since.Truncate(stalledAfter).String()
 		f.quote(unready.Failure)
 		f.advise("Check the machine and the kubelet of %s. Its pods can neither start nor stop until the kubelet reports again. "+
 			"If several nodes failed at the same time, look for a shared cause, such as the network.", track.Ref)
@@ -146,6 +149,7 @@ func checkUnanswered(p *Pass, track *history.Track) {
 		return
 	}
 	kindHasStatus, groupHasStatus := p.HasStatus(track.Ref)
+	// If other kinds of the API group have a status, their controller is running, and this kind probably never gets one.
 	if tools.IsPassive(track.Ref) || p.LacksStatusSubresource(track.Ref) || (groupHasStatus && !kindHasStatus) {
 		return
 	}
@@ -176,6 +180,7 @@ func checkPendingRelease(p *Pass, record *history.Track) {
 		return
 	}
 	revision := tools.HelmRevisionOf(o)
+	// The name of a record ends in its revision. If the next one exists, Helm has moved on.
 	next := record.Ref
 	next.Name = fmt.Sprintf("%s%d", strings.TrimSuffix(o.Name, o.Label("version")), revision.Number+1)
 	if p.Find(next) != nil {
@@ -213,6 +218,7 @@ func checkFailingRuns(p *Pass, cronJob *history.Track) {
 		return
 	}
 	slices.SortFunc(jobs, func(a, b *history.Track) int { return a.Last().Created.Compare(b.Last().Created) })
+	// A streak is a row of Jobs that all failed, or all completed. The last streak holds the failures, if the latest Job has failed.
 	streaks := lists.Runs(jobs, func(job *history.Track) bool { return job.Last().Ending().Failed })
 	failed := lists.Last(streaks)
 	latest := lists.Last(failed)
@@ -221,7 +227,9 @@ func checkFailingRuns(p *Pass, cronJob *history.Track) {
 		return
 	}
 	since := cmp.Or(succeeded, cronJob.Last().Created)
-	failsAgain := len(failed) > 1 || (succeeded.IsZero() && len(streaks) == 1) || missesRuns(streaks[max(0, len(streaks)-2)], latest)
+	neverSucceeded := succeeded.IsZero() && len(streaks) == 1
+	streakBefore := streaks[max(0, len(streaks)-2)]
+	failsAgain := len(failed) > 1 || neverSucceeded || missesRuns(streakBefore, latest)
 	if !failsAgain || p.Now.Sub(since) < stalledAfter {
 		return
 	}
@@ -243,8 +251,8 @@ func checkFailingRuns(p *Pass, cronJob *history.Track) {
 // missesRuns reports whether a run is missing from the data just before latest. That is so if the gap before latest is clearly
 // longer than any gap between the earlier runs.
 func missesRuns(earlier []*history.Track, latest *history.Track) bool {
-	const forAPeriod = 2
-	if len(earlier) < forAPeriod {
+	const minRunsForAGap = 2
+	if len(earlier) < minRunsForAGap {
 		return false
 	}
 	var longest time.Duration

@@ -60,6 +60,7 @@ const (
 func checkObjectChurn(p *Pass) {
 	reported := map[*history.Track]bool{}
 	for group := range shape.ChildGroups(p.Graph, minEnded) {
+		// A group without an owner is reported on its first object.
 		owner := group.Children[0].Track
 		if group.Owner.Name != "" {
 			owner = p.Named(group.Owner)
@@ -80,10 +81,12 @@ func isOrdinaryChildGroup(p *Pass, owner *history.Track, group shape.ChildGroup)
 	completed := lists.Count(group.Children, func(child shape.Child) bool { return child.Ending.Completed })
 	sample := group.Example()
 	switch {
+	// The owner exists to start work, as a Job does.
 	case tools.Spawns(group.Owner) && (sample.Get("spec").Exists() || group.Children[0].Track.MetadataOnly):
 		// A Job can have thousands of identical pods. No other kind that spawns work starts the same work once a second.
 		isHot := history.RunOf(group.Children).Level() >= activity.Hot
 		return object.IsBuiltIn(group.Owner.Group()) || !isHot || !shape.AreAlike(group.Children)
+	// The children are work that completes, or hooks.
 	case 3*completed >= len(group.Children), tools.IsHook(sample):
 		// No schedule and no pipeline runs the same work every few seconds.
 		run := history.RunOf(group.Children)
@@ -98,6 +101,7 @@ func isOrdinaryChildGroup(p *Pass, owner *history.Track, group shape.ChildGroup)
 	return p.IsGone(owner) || (owner.WasRead() && owner.Last().Deleting)
 }
 
+// explainDeletions says who deletes the children, as far as the data shows it, and adds the fix.
 func explainDeletions(f *Finding, ended []shape.Child) {
 	deleter, creator := lists.Last(ended).Track.Deleter, lists.Last(ended).Creator
 	switch {
@@ -132,6 +136,7 @@ func reportReplaced(p *Pass, owner *history.Track, group shape.ChildGroup) bool 
 		mayBeEdited := !owner.WasRead() && (!isFast || object.IsBuiltIn(group.Owner.Group()))
 		explained := !hasFailed(child) && (mayBeEdited || isExplainedByEdit(child.EndedAt, owner, workload))
 		drained := p.Classes.WasDrained(child.Ending, child.Node)
+		// Completed work counts only at a fast pace, which no schedule has.
 		return child.Ended && (isFast || !child.Ending.Completed) && !explained && !drained
 	}), churnSpan)
 
@@ -139,6 +144,7 @@ func reportReplaced(p *Pass, owner *history.Track, group shape.ChildGroup) bool 
 	if owner.WasRead() {
 		wanted = max(wanted, int(owner.Last().Get("spec.replicas").Int()))
 	}
+	// Failures are stronger evidence than plain deletions, so fewer are needed if most of the children have failed.
 	needed := 4*max(1, wanted) + 4
 	if 2*lists.Count(ended, hasFailed) > len(ended) {
 		needed = 2*max(1, wanted) + 3
@@ -214,9 +220,10 @@ func workloadOf(p *Pass, owner *history.Track) *history.Track {
 	return owner
 }
 
+// reportChildGroup starts a finding on the object that keeps getting these children, with their creations as its evidence.
 func reportChildGroup(p *Pass, track *history.Track, children []shape.Child) *Finding {
 	f := p.Report(track, report.Warning, nil)
-	f.Recreates, f.Unsettled = true, true
+	f.Recreates, f.NeverConverges = true, true
 	steps := lists.Map(children, func(child shape.Child) history.Step {
 		f.Involves = append(f.Involves, child.Track)
 		return history.Step{Moment: child.Moment, Writer: child.Creator,
@@ -225,6 +232,7 @@ func reportChildGroup(p *Pass, track *history.Track, children []shape.Child) *Fi
 	// A built-in controller only replaces what has ended.
 	f.blame(lists.Filter(history.Regulars(steps), func(w *history.Writer) bool { return w.Manager != "kube-controller-manager" })...)
 	p.showSteps(f, &history.Series{}, steps, 1)
+	// The steps are versions of the children. Writes may hold only versions of the finding's own object.
 	f.Writes = nil
 	f.Display.Brief = plain.Count(len(children), "new "+children[0].Track.Ref.Kind)
 	return f

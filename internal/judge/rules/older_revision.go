@@ -12,7 +12,7 @@ func reportRegression(p *Pass, app *history.Track, sync *tools.Sync) {
 	f := startOutOfSync(p, app, sync)
 	// The objects are as the newer revision wants them, so nothing in them is to blame.
 	if tools.MembersOf(app.Last()).Cluster == "" {
-		f.About = sync.Objects
+		f.AppObjects = sync.Objects
 	}
 	explainRegression(f, sync, p.Kubectl)
 }

@@ -81,6 +81,7 @@ func isBroken(p *Pass, track *history.Track) bool {
 	return !pod.Deleting && (hasTrouble || isUnschedulable || p.Now.Sub(unreadySince(pod)) >= defaultDeadline)
 }
 
+// hasNotStarted reports whether a pod is pending and has no container yet, so that deleting it loses nothing.
 func hasNotStarted(pod *object.Object) bool {
 	status := pod.Get("status")
 	hasContainers := status.Get("containerStatuses").Exists() || status.Get("initContainerStatuses").Exists()
@@ -111,6 +112,7 @@ func unreadyByCounters(workload *object.Object, podsRead int) int {
 	return wanted - int(status.Get("readyReplicas").Int()+status.Get("numberReady").Int())
 }
 
+// replaceReadyPod returns the fix for a workload whose pods are all ready: delete one stale pod.
 func replaceReadyPod(p *Pass, workload *object.Object, stale []*object.Object) report.Fix {
 	first := "The data shows no operator that replaces these pods, so check that nobody is doing so already."
 	if operator := operatorOf(workload); operator != "" {

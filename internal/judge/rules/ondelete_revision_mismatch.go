@@ -48,7 +48,9 @@ func checkOnDelete(p *Pass, track *history.Track) {
 	})
 	total, stale := len(pods), len(stalePods)
 
+	// A StatefulSet and a DaemonSet name their counters differently. Each has only one of the two, so the sum works for both.
 	counted := int(o.Get("status.replicas").Int() + o.Get("status.currentNumberScheduled").Int())
+	// Go by the counters if the pods or the wanted revision are unknown, or if a stale pod may be among those that were not read.
 	byCounters := total == 0 || revisions == nil || (stale == 0 && total < counted)
 	if byCounters {
 		total = counted
@@ -60,6 +62,7 @@ func checkOnDelete(p *Pass, track *history.Track) {
 	if byCounters && uncounted && !revisionsDiffer {
 		return
 	}
+	// Without a stale pod, only revisions that still differ in status are worth a finding: they cause false alarms.
 	if stale <= 0 && (total == 0 || !revisionsDiffer) {
 		return
 	}
@@ -107,16 +110,16 @@ func podRevisions(workload *object.Object, pods []*object.Object, stored []famil
 		}
 		revision := &revisions[at]
 		if name != wanted && len(revision.Pods) == 0 {
-			revision.Lacks = lacks(workload, pod, stored)
+			revision.Lacks = missingFromPod(workload, pod, stored)
 		}
 		revision.Pods = append(revision.Pods, pod.Name)
 	}
 	return revisions
 }
 
-// lacks compares a stale pod's revision with the template. A pod itself has much that admission
+// missingFromPod compares a stale pod's revision with the template. A pod itself has much that admission
 // added, so without its revision only the images are compared.
-func lacks(workload, pod *object.Object, stored []family.Revision) (differences []report.Difference) {
+func missingFromPod(workload, pod *object.Object, stored []family.Revision) (differences []report.Difference) {
 	name, template := pod.Label(revisionLabel), pod.JSON
 	at := slices.IndexFunc(stored, func(s family.Revision) bool { return s.Name == name || s.Label(revisionLabel) == name })
 	if at >= 0 {

@@ -58,7 +58,9 @@ func checkOutOfSync(p *Pass, app *history.Track) {
 		return
 	}
 	untouched := p.untouchedSince(app, sync.Objects, sync.Finished.Add(time.Second))
+	// Many self-heals that do store something are a fight, which manager-ping-pong reports.
 	isFight := sync.Heals >= minRepairs && !p.lastSyncWroteNothing(app)
+	// The sync itself is at fault only if no later edit can explain the difference.
 	if !isFight && (sync.RightAfterSync || len(untouched) > 0) {
 		reportStillDiffers(p, app, sync, untouched)
 	}
@@ -107,6 +109,7 @@ func reportStillDiffers(p *Pass, app *history.Track, sync *tools.Sync, untouched
 	objects := cmp.Or(namesOf(sync.Objects, app.Ref), "an object")
 	switch {
 	case sync.Started.IsZero():
+		// Without the time of the sync, nothing can be said about writes since then.
 		f.say("%s has drifted from %s", objects, app.Ref)
 		untouched = nil
 	case sync.Heals > 1:

@@ -28,6 +28,7 @@ func (f *Finding) setPace(run activity.Run, perRound int) {
 			f.note("The loop comes in bursts: %d so far, with up to %s between them.", run.Bursts, plain.Duration(run.Pause))
 		}
 	}
+	// Pace is the time between two reconciles, and Period that between two occurrences. They differ if one reconcile makes several.
 	if perRound == 1 && run.Bursts == 1 && run.Pace() > max(activity.FastPace, period*3/2) {
 		f.note("The repeats come in groups, one group every %s.", plain.Duration(run.Pace()))
 	}
@@ -57,6 +58,7 @@ func (p *Pass) isGoneForGood(track *history.Track) bool {
 		return false
 	}
 	run := history.RunOf(track.Incarnations)
+	// An incarnation is one uid under the name. With three or more, the next is expected until it is three periods overdue.
 	comesBack := len(track.Incarnations) > 2 && p.Now.Sub(run.Last) <= max(time.Minute, 3*run.Period)
 	return !comesBack || slices.ContainsFunc(p.Ancestors(track), p.IsGone)
 }
@@ -68,9 +70,9 @@ func (p *Pass) showRun(f *Finding, run activity.Run, perRound int) {
 	writers := lists.Map(f.Evidence.Writers, func(w report.Writer) *history.Writer {
 		return &history.Writer{Manager: w.Manager, User: w.User, Subresource: w.Subresource}
 	})
-	f.converged = !f.Unsettled && p.Classes.Converged(f.Track, run, writers...)
+	f.converged = !f.NeverConverges && p.Classes.Converged(f.Track, run, writers...)
 	// A controller that gets many new objects at once sends requests that achieve nothing, but only until it has handled them all.
-	if f.Idle && !f.Unsettled && p.Classes.EndedAfterStart(f.Track, run, writers...) {
+	if f.Wasted && !f.NeverConverges && p.Classes.EndedAfterStart(f.Track, run, writers...) {
 		f.Stop(p.Now)
 	}
 	if run.Period*time.Duration(perRound) > shape.SlowLoop && f.Severity != report.Info {
@@ -87,7 +89,8 @@ func (f *Finding) noteCeiling(p *Pass, exceeded *excuse.Excuse) {
 	}
 }
 
-// lowerByName makes a loop info if a name suggests healthy work, unless it is hot.
+// lowerByName lowers a loop to info if the name of its field or object suggests healthy work, unless the loop is hot. suggested names
+// that work, and is "" if there is none.
 func (p *Pass) lowerByName(f *Finding, run activity.Run, suggested string) {
 	// Writes that left no time are hot if there are too many of them for the time that has passed.
 	mustBeHot := run.Count >= activity.MinHot && !run.First.IsZero() && run.PaceUntil(p.Now) <= activity.HotPace

@@ -60,7 +60,7 @@ func Check(world *World, rules []*Rule) (findings []*Finding, tooEarly []report.
 			pass.rule.Objects(pass)
 		}
 	}
-	checkRest(world, passes)
+	checkUnexplained(world, passes)
 	for _, pass := range passes {
 		findings = append(findings, lists.Filter(pass.findings, func(f *Finding) bool { return !f.converged })...)
 		tooEarly = append(tooEarly, pass.tooEarly...)
@@ -68,10 +68,11 @@ func Check(world *World, rules []*Rule) (findings []*Finding, tooEarly []report.
 	return findings, tooEarly
 }
 
-// checkRest runs the rules that report what the others leave unexplained. They get each object with its findings so far.
-func checkRest(world *World, passes []*Pass) {
+// checkUnexplained runs the rules that report what the others leave unexplained. They get each object with its findings so far.
+func checkUnexplained(world *World, passes []*Pass) {
 	found := map[*history.Track][]*Finding{}
 	for _, pass := range passes {
+		// A finding with Awaits may yet be dropped, and reads explain no write. So neither counts as an explanation.
 		for _, f := range lists.Filter(pass.findings, func(f *Finding) bool { return f.Awaits == "" && f.Reads == nil }) {
 			for _, track := range append([]*history.Track{f.Track}, f.Involves...) {
 				found[track] = append(found[track], f)
@@ -80,8 +81,8 @@ func checkRest(world *World, passes []*Pass) {
 	}
 	for _, track := range world.Tracks {
 		for _, pass := range passes {
-			if pass.rule.Rest != nil {
-				pass.rule.Rest(pass, track, found[track])
+			if pass.rule.Unexplained != nil {
+				pass.rule.Unexplained(pass, track, found[track])
 			}
 		}
 	}

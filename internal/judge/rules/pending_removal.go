@@ -53,6 +53,7 @@ func reportRemoval(p *Pass, apply *predict.Prediction, change predict.PredictedC
 	switch {
 	case change.Kind == predict.Lost:
 		f.say("applying would remove %s, although the manifest has it", f.Path)
+		// A list item with several keys is a port, which has a number and a protocol.
 		if len(change.Path.Last().Keys) > 1 {
 			f.note("The manifest has this port. But a client-side patch tells ports apart only by number, and confuses it with another.")
 			f.adviseAt(risk, "Apply server-side, which also compares the protocol."+howToApplyServerSide(apply))
@@ -90,6 +91,7 @@ func reportRemoval(p *Pass, apply *predict.Prediction, change predict.PredictedC
 	}
 	noteDoubt(f, apply)
 	advice := fmt.Sprintf("Apply as %s. Or, to keep the live value, add the field to the manifest.", manager)
+	// An applier that is not a known tool is probably an operator, with a comparison of its own.
 	if tools.ManagerOf(manager, "").About == "" && !apply.Applier.Helm && onlyRemoves {
 		advice += " A program that only checks that desired is a subset of live will not see this change."
 	}

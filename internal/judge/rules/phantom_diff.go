@@ -43,6 +43,8 @@ func checkPhantomDiff(p *Pass, apply *predict.Prediction) {
 	}
 }
 
+// reportPhantom reports a field that looks different although applying leaves it as it is. The first switch says why it looks
+// different. The second decides whether that does harm, or is only info.
 func reportPhantom(p *Pass, apply *predict.Prediction, phantom predict.Phantom) {
 	f := p.ReportManifest(apply, report.Warning, phantom.Path)
 	for _, detail := range phantom.Details {
@@ -103,6 +105,7 @@ func reportPhantom(p *Pass, apply *predict.Prediction, phantom predict.Phantom) 
 	case phantom.Kind == predict.Emptied:
 		f.Severity, f.Verdict = report.Info, "NOTHING TO APPLY"
 		f.Display.Layout = report.Vanished
+	// A value that client-side apply cannot set stays a warning, because the object really lacks it.
 	case phantom.Kind != predict.Inexpressible:
 		f.Severity = report.Info
 		f.Verdict = "NOTHING TO APPLY"

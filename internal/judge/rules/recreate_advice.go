@@ -17,6 +17,7 @@ import (
 // explainRecreation says who deletes an object and why, as far as the data shows it.
 func explainRecreation(p *Pass, f *Finding) {
 	track := f.Track
+	// The last incarnation may still exist, so look at how the one before it ended.
 	ended := track.Incarnations[len(track.Incarnations)-2]
 	creator, deleter := f.who("its creator"), track.Deleter
 	isItself := deleter.IsNamed() && lists.Last(track.Incarnations).Creator.Same(deleter)
@@ -63,6 +64,7 @@ func nameOfDeleter(deleter *history.Writer) string {
 	return nameOfWriter(deleter)
 }
 
+// explainOwnDeletion adds the fix for a controller that deletes the object that it has itself created.
 func explainOwnDeletion(f *Finding, creator string) {
 	differs := lists.Last(f.Track.Incarnations).Differs
 	switch {

@@ -79,7 +79,7 @@ func checkRecreateLoop(p *Pass, track *history.Track) {
 	f := p.Report(track, report.Warning, nil)
 	f.blame(history.Regulars(steps)...)
 	f.say("%s %s being deleted, and %s creating it again", track.Ref, verbKeeps, f.keeps())
-	f.Recreates, f.Unsettled = true, true
+	f.Recreates, f.NeverConverges = true, true
 	run := history.RunOf(steps)
 	// Only the latest incarnations are kept, but all are counted.
 	if len(repeats) == len(track.Incarnations) && len(creations) > 0 && creations[0].Run().Count > run.Count {
@@ -89,6 +89,7 @@ func checkRecreateLoop(p *Pass, track *history.Track) {
 	p.showRun(f, run, 1)
 	f.showRecent(steps)
 	f.Writes = history.Seqs(steps)
+	// A creation without a uid comes from an audit log that has no bodies.
 	if slices.ContainsFunc(repeats, func(each history.Incarnation) bool { return each.UID == "" }) {
 		f.note("The audit log shows this many successful creates under one name.")
 		if track.Ref.Kind == "Pod" {
@@ -126,6 +127,8 @@ func isOrdinarySuccessor(p *Pass, earlier, next history.Incarnation) bool {
 	return earlier.Revision != next.Revision || p.Classes.WasDrained(earlier.Ending, earlier.Node)
 }
 
+// isRecreatedByDesign reports whether an object is expected to come and go under one name: a Lease, a hook, or a pod whose owner is
+// scaled, is rolled out or is a hook.
 func isRecreatedByDesign(p *Pass, track *history.Track) bool {
 	if track.Ref.Group() == "coordination.k8s.io" || tools.IsHook(track.Last()) {
 		return true

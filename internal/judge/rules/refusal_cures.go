@@ -63,6 +63,7 @@ func (p *Pass) cureRefusal(f *Finding, refusal *object.Refusal) []report.Fix {
 	}
 	switch {
 	case refusal.Code == http.StatusTooManyRequests:
+		// This is the code with which a PodDisruptionBudget refuses an eviction.
 		return p.cureBudget(f)
 	case failedWebhook.MatchString(message):
 		return advice("%s", cureFailedWebhook(message))
@@ -131,6 +132,7 @@ func (p *Pass) cureBudget(f *Finding) []report.Fix {
 			if budget.Last().Get("spec.maxUnavailable").Exists() {
 				setting = "Raise its maxUnavailable."
 			}
+			// One more replica helps only against a fixed number, and not against a percentage.
 			if budget.Last().Get("spec.minAvailable").Type == gjson.Number {
 				setting = "Lower its minAvailable, or add a replica."
 			}
@@ -178,6 +180,7 @@ func cureConflict(refusal *object.Refusal, client string) string {
 		return "The object is no longer the one that " + client + " read. " +
 			"This needs a code change: it must read the object again before each try."
 	case refusal.Verb == "patch" && refusal.Message == "" && refusal.Sent == 0:
+		// Sent is the resourceVersion in the request. Without that or a message, the two kinds of conflict look the same.
 		return "The data does not show whether the conflict is over a field or over an old resourceVersion. The log of " + client +
 			" should have the server's whole answer."
 	}

@@ -16,7 +16,8 @@ import (
 // bracketedKey matches a map key in a path as the server writes it. It does not match an index or the key of a list item.
 var bracketedKey = regexp.MustCompile(`\[([^\]="]*[^\]\d="][^\]="]*)\]`)
 
-// namedFields returns the fields that the server names.
+// namedFields returns the fields that the server names in a refusal. The server writes a map key as labels[app], which becomes
+// labels.app.
 func namedFields(refusal *object.Refusal) (paths []fields.Path) {
 	for _, field := range refusal.Fields {
 		path, err := fields.Parse(bracketedKey.ReplaceAllString(field, ".$1"))
@@ -40,6 +41,8 @@ func refusedChanges(stored *object.Object, refusal *object.Refusal) []fields.Cha
 	})
 }
 
+// requestedChanges returns how a refused request differs from the stored object. Its body is a JSON patch, a merge patch or a whole
+// object.
 func requestedChanges(stored *object.Object, refusal *object.Refusal) []fields.Change {
 	if refusal.Request == "" {
 		return nil
@@ -63,8 +66,8 @@ func requestedChanges(stored *object.Object, refusal *object.Refusal) []fields.C
 	})
 }
 
-// isExempt reports whether a path is in the list of the message "updates to fields other than ...".
-// For a StatefulSet that list has 'template', and for a pod it has `spec.containers[*].image`.
+// isExempt reports whether a refusal allows a change to a path. The message "updates to fields other than ... are forbidden" lists such
+// fields: as 'template' for a StatefulSet, and as `spec.containers[*].image` for a pod.
 func isExempt(path fields.Path, message string) bool {
 	_, exempt, found := strings.Cut(message, "other than ")
 	if !found || len(path) < 2 {

@@ -29,6 +29,7 @@ func commonestRefusal(sample *object.RequestSample) *object.Refusal {
 	return refusal
 }
 
+// checkSampledRefusals reports refused writes on a live cluster, where only the server's counters and its requests in flight show them.
 func (p *Pass) checkSampledRefusals(track *history.Track) {
 	samples := slices.Concat(caughtLoops(track, object.Counts.Refusals), p.countedLoops(track, object.Counts.Refusals))
 	samples = lists.Filter(samples, func(sample *object.RequestSample) bool { return !excuse.IsElection(track, commonestRefusal(sample)) })
@@ -41,6 +42,8 @@ func (p *Pass) checkSampledRefusals(track *history.Track) {
 	if refusal.Reason == "AlreadyExists" && sample.User != "" {
 		candidates = p.mayExistAlready(sample)
 	}
+	// The server does not show the name in a create. If only one object fits, report on that, unless it has refusals or samples of its
+	// own.
 	isIdentified := len(candidates) == 1 && candidates[0].Count(activity.Refused) == 0 && len(candidates[0].Samples()) == 0
 	if isIdentified {
 		track = candidates[0]

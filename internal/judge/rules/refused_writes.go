@@ -65,7 +65,7 @@ func (p *Pass) reportAuditedRefusals(track *history.Track, runs []*shape.JudgedA
 	changes := refusedChanges(track.Live(), last)
 	paths := refusedPaths(last, changes)
 	f := p.Report(track, report.Warning, commonParent(paths))
-	f.Unstored = true
+	f.StoresNothing = true
 	f.blame(run.Writer)
 	f.sayRefused(last)
 	f.Evidence.Changes = run.Run.Count
@@ -98,9 +98,10 @@ func (p *Pass) reportAuditedRefusals(track *history.Track, runs []*shape.JudgedA
 	}
 }
 
+// sayRefused sets the message. It also marks the finding as wasted requests if the refusal is only a symptom.
 func (f *Finding) sayRefused(refusal *object.Refusal) {
 	// These refusals are only symptoms. A conflict shows that someone else writes, and AlreadyExists shows that a reconcile ran.
-	f.Idle = isAlreadyDone(refusal) || (refusal.Code == http.StatusConflict && !strings.Contains(refusal.Message, "Apply failed"))
+	f.Wasted = isAlreadyDone(refusal) || (refusal.Code == http.StatusConflict && !strings.Contains(refusal.Message, "Apply failed"))
 	if refusal.Subresource == "eviction" {
 		f.say("%s trying to evict %s, and the server %s %s", f.clientsKeep(), f.Object, verbAnswers, answerOf(refusal))
 		f.Display.Brief = "eviction refused"
@@ -123,6 +124,8 @@ func targetWords(ref report.ObjectRef, subresource string) string {
 	return words
 }
 
+// showRefusalPace records the pace of the refusals. It lowers the finding to info if a write has got through since, or if the client
+// only asks slowly for what is already done.
 func (p *Pass) showRefusalPace(f *Finding, refused *shape.JudgedActivity) {
 	run := refused.Run
 	switch {
@@ -160,6 +163,7 @@ func (p *Pass) tieToOwner(f *Finding, request string) {
 	owner.Namespace = f.Object.Namespace
 	f.Origin = owner.String()
 	track := p.Find(owner)
+	// Do not move it away from an object that the user asked about to one that they did not, or it would be dropped.
 	if track != nil && track.Ref.Namespace == owner.Namespace && (track.Subject || !f.Track.Subject) {
 		f.Track = track
 	}

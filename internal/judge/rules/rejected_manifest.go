@@ -87,6 +87,7 @@ func clearObstacle(p *Pass, apply *predict.Prediction, obstacle *predict.Obstacl
 	if len(sets) > 0 {
 		how += ", which also sets " + plain.List(sets, 4) + " as the manifest does"
 	}
+	// The patch would hold a placeholder for a hidden credential, and so must not be run.
 	if redact.HoldsStandIn(command) {
 		how, command = "In one edit, replace "+it+" with what the manifest sets", p.Kubectl.On(apply.Object, "edit")
 	}

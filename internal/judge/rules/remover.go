@@ -31,7 +31,8 @@ func possibleRemovers(track *history.Track, path fields.Path, restorers []string
 	return slices.DeleteFunc(managers, tools.IsBuiltInController)
 }
 
-// builds reports whether a manager creates the whole object, and does not just add a field to it.
+// builds reports whether a manager creates the whole object, and does not just add a field to it. The signs are, in this order: it has
+// set the ownerReference, it writes the status of the owner, or it was seen to create the object.
 func (p *Pass) builds(manager string, track *history.Track) bool {
 	hasManager := func(e object.Entry) bool { return e.Manager == manager }
 	adopters, _ := fields.Owners(track.Last().ManagedFields, fields.Of("metadata", "ownerReferences"))

@@ -39,9 +39,13 @@ var repeatedReads = &Rule{
 
 const readsRefused = "READS REFUSED"
 
+// checkRepeatedReads makes one finding for each program and each object that it keeps reading.
 func checkRepeatedReads(p *Pass) {
-	open := lists.Filter(p.Reads, func(r *JudgedRead) bool { return r.Excuse == nil || r.Excuse.GoesWithWrites() })
-	slices.SortStableFunc(open, func(a, b *JudgedRead) int {
+	// Reads that are excused by the client's own writes stay in, because those writes may turn out to be a loop.
+	candidates := lists.Filter(p.Reads, func(r *JudgedRead) bool { return r.Excuse == nil || r.Excuse.GoesWithWrites() })
+	// The first read of a group leads its finding. Prefer one that still goes on, then one without an excuse, a refused one and a
+	// costly one.
+	slices.SortStableFunc(candidates, func(a, b *JudgedRead) int {
 		return cmp.Or(
 			lists.FalseFirst(p.isOver(a), p.isOver(b)),
 			lists.FalseFirst(a.Excuse != nil, b.Excuse != nil),
@@ -54,10 +58,10 @@ func checkRepeatedReads(p *Pass) {
 		target object.Key
 	}
 	refused := map[string][]*JudgedRead{}
-	for _, r := range lists.Filter(open, func(r *JudgedRead) bool { return r.IsRefused() && !p.isOver(r) }) {
+	for _, r := range lists.Filter(candidates, func(r *JudgedRead) bool { return r.IsRefused() && !p.isOver(r) }) {
 		refused[r.User] = append(refused[r.User], r)
 	}
-	for _, alike := range lists.GroupBy(open, func(r *JudgedRead) pair { return pair{r.Client(), object.KeyOf(r.Track.Ref)} }) {
+	for _, alike := range lists.GroupBy(candidates, func(r *JudgedRead) pair { return pair{r.Client(), object.KeyOf(r.Track.Ref)} }) {
 		programs := lists.GroupBy(alike, func(r *JudgedRead) string { return r.Program })
 		for _, own := range programs {
 			client := own[0].Client()
@@ -87,12 +91,12 @@ func (p *Pass) reportReads(r *JudgedRead, client string) *Finding {
 		severity = report.Warning
 	}
 	f := p.Report(r.Track, severity, nil)
-	f.Unstored, f.Idle, f.KeepsFixes = true, true, true
+	f.StoresNothing, f.Wasted, f.KeepsFixes = true, true, true
 	f.OnlyAsEffect = r.Excuse != nil
 	// Each client has a fault of its own, so each has a finding of its own.
 	f.Client = client
 	f.ID = report.FindingID(f.Rule, f.Object, f.Identity())
-	f.Alike = fmt.Sprint(r.Client(), " ", r.Program, r.IsRefused())
+	f.IncidentKey = fmt.Sprint(r.Client(), " ", r.Program, r.IsRefused())
 	f.blame(&history.Writer{Manager: r.Program, User: r.User})
 	f.Evidence.Changes = r.Run.Count
 	f.Display.Brief = briefOfReads(r)
@@ -146,6 +150,7 @@ func briefOfReads(r *JudgedRead) string {
 }
 
 func (f *Finding) noteReads(r *JudgedRead) {
+	// A rate is easier to read than a period of a few milliseconds.
 	if perPass := r.Run.Count / r.Run.Repeats; perPass > 1 && r.Run.Period < 100*time.Millisecond && r.Run.Span() > 0 {
 		f.note("That is %.0f a second.", float64(r.Run.Count)/r.Run.Span().Seconds())
 	}

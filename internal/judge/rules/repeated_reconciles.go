@@ -35,12 +35,12 @@ var repeatedReconciles = &Rule{
 			eventBurst, eventPace, activity.FastPace),
 		Cure: "Change the controller's code to requeue only after a change, or after a longer time.",
 	},
-	Verdict:  "KEEPS RECONCILING",
-	Display:  report.Display{Unit: "Event"},
-	Commands: []Command{Flapping, Scan},
-	Needs:    []Need{Events},
-	Rank:     85,
-	Rest:     checkRepeatedReconciles,
+	Verdict:     "KEEPS RECONCILING",
+	Display:     report.Display{Unit: "Event"},
+	Commands:    []Command{Flapping, Scan},
+	Needs:       []Need{Events},
+	Rank:        85,
+	Unexplained: checkRepeatedReconciles,
 }
 
 func checkRepeatedReconciles(p *Pass, track *history.Track, found []*Finding) {
@@ -67,6 +67,7 @@ func checkRepeatedReconciles(p *Pass, track *history.Track, found []*Finding) {
 		}
 	}
 	isFast := sent >= eventBurst && run.Period <= eventPace
+	// A slower but lasting repeat may be a controller that waits for something, which is only info.
 	isWaiting := run.Count >= activity.MinRepeats && run.Period <= activity.FastPace && run.Span() >= activity.MinFailing
 	storesAsOften := 2*track.Count(activity.Changed) >= run.Count
 	if (!isFast && !isWaiting) || storesAsOften || excuse.AsksForPace(track.Last(), run.Period) || shape.IsPaused(track.Last()) {
@@ -74,7 +75,7 @@ func checkRepeatedReconciles(p *Pass, track *history.Track, found []*Finding) {
 	}
 	controller := controllerIn(main, track)
 	f := p.Report(track, report.Warning, nil)
-	f.Symptom, f.Unstored, f.Idle = true, true, true
+	f.Symptom, f.StoresNothing, f.Wasted = true, true, true
 	f.Certainty = report.Inferred
 	f.blameSource(main)
 	f.say("%s %s reconciling %s, with the Event %s each time, but nothing %s", controller, verbKeeps, track.Ref, main.Name, verbChanges)
@@ -84,6 +85,7 @@ func checkRepeatedReconciles(p *Pass, track *history.Track, found []*Finding) {
 	if !isFast {
 		f.Severity = report.Info
 	}
+	// A hot run that ends close to the recorder's limit was probably cut off by it.
 	isCutOff := sent < eventBurst+activity.MinRepeats && run.Period <= activity.HotPace
 	if isFast && isCutOff {
 		f.note("Events are rate-limited after %d per object, so the true count may be far higher.", eventBurst)

@@ -28,12 +28,12 @@ var repeatedWrites = &Rule{
 			activity.MinRepeats, activity.FastPace),
 		Cure: "List the writes with the history command. The writer must send them only when something has changed.",
 	},
-	Verdict:  "KEEPS WRITING",
-	Display:  report.Display{Unit: "write"},
-	Commands: []Command{Flapping, Scan},
-	Needs:    []Need{Children, Owners},
-	Rank:     75,
-	Rest:     checkRepeatedWrites,
+	Verdict:     "KEEPS WRITING",
+	Display:     report.Display{Unit: "write"},
+	Commands:    []Command{Flapping, Scan},
+	Needs:       []Need{Children, Owners},
+	Rank:        75,
+	Unexplained: checkRepeatedWrites,
 }
 
 // repeatedWrite is one writer's activity that no other rule explains.
@@ -43,6 +43,7 @@ type repeatedWrite struct {
 	run     activity.Run
 }
 
+// checkRepeatedWrites reports the fast writers whose writes no excuse and no other finding covers. found has the other rules' findings.
 func checkRepeatedWrites(p *Pass, track *history.Track, found []*Finding) {
 	var left []repeatedWrite
 	writes := p.Classes.Activities(track, activity.Changed, activity.Invisible, activity.Unknown, activity.Created, activity.Deleted)
@@ -64,7 +65,7 @@ func checkRepeatedWrites(p *Pass, track *history.Track, found []*Finding) {
 	}
 }
 
-// unexplained returns the writes that no other finding is about.
+// unexplained returns the writes that no other finding is about. It starts from Open, which has the writes without an excuse.
 func unexplained(track *history.Track, a *shape.JudgedActivity, found []*Finding) []history.Moment {
 	// A hot loop stays a warning, whatever a milder finding says about it.
 	found = lists.Filter(found, func(f *Finding) bool {
@@ -100,6 +101,7 @@ func checkTurns(p *Pass, track *history.Track) {
 	clients := lists.Filter(p.Classes.Activities(track, activity.Unknown), func(a *shape.JudgedActivity) bool {
 		return a.Writer.Subresource != "status" && len(a.Recent) >= activity.MinRepeats
 	})
+	// Skip clients whose writes all have an excuse, and objects whose versions are known, which the other rules judge.
 	if len(clients) < 2 || len(clients[0].Open)+len(clients[1].Open) == 0 || track.Count(activity.Changed) >= activity.MinRepeats {
 		return
 	}
@@ -187,6 +189,7 @@ func changedFields(p *Pass, track *history.Track, writes repeatedWrite) (changed
 			continue
 		}
 		path := field.Path
+		// A key that changed at most twice was only added and removed.
 		const comesAndGoes = 2
 		if field.Total <= comesAndGoes && len(path) > 1 {
 			path = path.Parent()
@@ -214,6 +217,7 @@ func describeChanges(p *Pass, f *Finding, writes repeatedWrite, changed []*histo
 	}
 	if series := f.Track.Field(f.Field); series != nil {
 		f.showRecent(history.Within(writes.run, series.Steps))
+		// One field that gets a new value in most writes is churn, which has a more exact fix.
 		if len(series.Steps) >= writes.run.Count/2 && history.Values(series.Steps) == len(series.Steps) {
 			f.Fixes = nil
 			adviseOnChurn(f, f.Track.Last(), lists.Last(series.Steps))

@@ -15,6 +15,7 @@ import (
 
 // This file is for a controller that keeps retrying an object that is gone. A deletion ends every other loop.
 
+// checkRetriesAfterDeletion looks in the controller's log, and then in Events, for failures that go on although the object is gone.
 func checkRetriesAfterDeletion(p *Pass, track *history.Track) {
 	// One such error is ordinary, because the controller learns of the deletion in that way.
 	logged := loggedFailure(p, track)

@@ -62,7 +62,7 @@ func checkRetryLoop(p *Pass, track *history.Track) {
 		isRetried := keepsFailing(reason, p.Now) || mayKeepFailing(track, reason, p.Now)
 		return isRetried && isFailure(track, reason) && !hasRecovered(track, reason)
 	})
-	// The log has each failure, where Events are held back.
+	// Events that show a true count are preferred. Otherwise the log is the better evidence, because it has each failure.
 	isCounted := func(reason *history.EventSummary) bool { return keepsFailing(reason, p.Now) }
 	if logged := loggedFailure(p, track); logged != nil && !slices.ContainsFunc(failing, isCounted) {
 		reportLoggedFailure(p, track, logged)
@@ -148,7 +148,7 @@ func hasRecovered(track *history.Track, failure *history.EventSummary) bool {
 	period := failure.Run(failure.Count).Period
 	for _, reason := range track.Reasons() {
 		after := reason.Last.Sub(failure.Last)
-		// Each pass may also report that it starts, or the steps that do work.
+		// An Event that comes with each failing reconcile, such as one for a step that does work, is no sign of recovery.
 		everyPass := reason.Count >= failure.Count/2 && after <= period
 		if !reason.Warning && after > 0 && !everyPass && shape.SoundsLikeSuccess(reason.Name) {
 			return true

@@ -40,6 +40,7 @@ type revert struct {
 func checkRevertedEdit(p *Pass, track *history.Track) {
 	var reverts []revert
 	for _, field := range p.Classes.Fields(track) {
+		// A field with a shape, such as a fight or an oscillation, has a rule of its own.
 		isInLoop := field.Class != shape.Shapeless
 		if isInLoop || field.Path.Under("status") || len(field.Steps) < 2 {
 			continue
@@ -88,10 +89,11 @@ func (p *Pass) buildersOf(track *history.Track, path fields.Path, step history.S
 // undoes reports whether a program put back what a person had changed.
 func undoes(undo, edit history.Step) bool {
 	isPerson := func(w *history.Writer) bool { return tools.IsByHand(w.Manager, w.Subresource) }
+	// An edit that only adds or removes list items has no full values to compare.
 	if !edit.Writer.IsNamed() || !undo.Writer.IsNamed() || edit.Inferred || edit.Membership {
 		return false
 	}
-	// An autoscaler that comes back to the old count only follows the load.
+	// An autoscaler that comes back to the old count only follows the load. Values that were cut short may only look equal.
 	return isPerson(edit.Writer) && !isPerson(undo.Writer) && !undo.Writer.Scales() && undo.To == edit.From && !undo.Abridged
 }
 

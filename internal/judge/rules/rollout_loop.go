@@ -43,6 +43,8 @@ var rolloutLoop = &Rule{
 	Object:   checkRolloutLoop,
 }
 
+// checkRolloutLoop looks for idle rollouts, which restart the pods and bring nothing new. It prefers those that the history shows, and
+// falls back on the stored ReplicaSets or ControllerRevisions.
 func checkRolloutLoop(p *Pass, track *history.Track) {
 	o := track.Last()
 	if o == nil || !o.RollsOut() {
@@ -92,7 +94,8 @@ func followRealEdits(p *Pass, workload *object.Object, idle []shape.Rollout) boo
 	return edits > 0 && len(idle)-edits+1 < minRevisions
 }
 
-// reportCollisions is for a controller that never recognises the revision that it has just made, and so makes another.
+// reportCollisions reports a controller that never recognises the revision that it has just made, and so makes another. It returns
+// whether it did. The evidence is the rises of collisionCount, or the identical stored revisions if those are more.
 func reportCollisions(p *Pass, track *history.Track, stored []family.Revision) bool {
 	o, path := track.Last(), fields.Of("status", "collisionCount")
 	var steps []history.Step
@@ -107,6 +110,7 @@ func reportCollisions(p *Pass, track *history.Track, stored []family.Revision) b
 	}
 	collisions := int(o.Get("status.collisionCount").Int())
 	steps = inWindow(p, steps)
+	// collisionCount covers the object's whole life, so it cannot be used with --since. n collisions mean n+1 revisions.
 	counted := 0
 	if p.Since.IsZero() {
 		counted = collisions + 1
@@ -146,7 +150,7 @@ func reportRollouts(p *Pass, track *history.Track, idle []shape.Rollout) {
 	latest := lists.Last(main.Steps)
 
 	f := p.Report(track, report.Warning, main.Path)
-	f.Follows, f.Unsettled = fields.Of("spec", "template"), true
+	f.Follows, f.NeverConverges = fields.Of("spec", "template"), true
 	f.blame(history.Regulars(main.Steps)...)
 	if len(f.Managers) == 0 {
 		f.blame(latest.Writer)
@@ -199,6 +203,7 @@ func explainStamp(p *Pass, f *Finding, latest history.Step) {
 		mount := p.Named(ref)
 		// Reloaders put the name of what has changed into the name or the value of their stamp.
 		stamp := strings.ToLower(strings.ReplaceAll(f.Path+latest.To, "_", "-"))
+		// The name appears as NAME-KIND, or in quotes inside a JSON string.
 		isNamed := strings.Contains(stamp, ref.Name+"-"+strings.ToLower(ref.Kind)) || strings.Contains(stamp, `\"`+ref.Name+`\"`)
 		changedThen := mount.WasRead() && mount.Last().LastWrite().After(f.Since) && !f.Since.IsZero()
 		if !isNamed && !changedThen {

@@ -1,5 +1,13 @@
 // Package rules turns histories and predicted applies into findings. Each rule has a file of its own and one line in the list.
 // Rules do not call each other or depend on their order, and never fetch or print.
+//
+// These terms come from the packages under internal/loops:
+//   - A track is the history of one object. A subject is an object that the user asked about.
+//   - A step is one change of one field. Its Seq numbers the version of the object that made it.
+//   - An excuse is a known healthy reason for repeated writes. A field's Signal has the steps without one, and its Noise the rest.
+//   - A run is the count and the timing of something that repeats. Its level is Few, Slow, Fast (every 15 seconds or faster) or Hot
+//     (about once a second or faster).
+//   - The regulars of some steps are the writers that made more than one of them.
 package rules
 
 import (
@@ -70,17 +78,19 @@ type Rule struct {
 	// Concerns picks the objects on which the rule can find anything. It is set only if those are few.
 	// A sweep, which reads all types, fetches whole pods only for those objects. diff passes only those to Object and Objects.
 	Concerns func(*object.Object) bool
-	// Wants picks the workloads whose pods a sweep fetches whole, for a rule that can find something on any object.
-	Wants func(*object.Object) bool
+	// WantsPods picks the workloads whose pods a sweep must fetch whole. Unlike Concerns, it does not limit the objects that the rule
+	// judges.
+	WantsPods func(*object.Object) bool
 	// Rank orders related findings: the one with the lower rank explains the other. With 0, a finding is neither cause nor effect.
 	Rank int
 
-	// Exactly one of these is set.
+	// Exactly one of the following functions is set. Object is called for each object, Objects once for all of them, and Manifest for
+	// each predicted apply.
 	Object   func(*Pass, *history.Track)
 	Objects  func(*Pass)
 	Manifest func(*Pass, *predict.Prediction)
-	// Rest is for a rule that reports what the others leave unexplained. It gets their findings on the object.
-	Rest func(*Pass, *history.Track, []*Finding)
+	// Unexplained is for a rule that reports what the others leave unexplained. It gets their findings on the object.
+	Unexplained func(*Pass, *history.Track, []*Finding)
 }
 
 // Doc is what the explain command and docs/rules.md print.
@@ -170,7 +180,7 @@ func Concern(rules []*Rule, o *object.Object) bool {
 // SingleOut reports whether any of the rules has this need, and picks this object out from the rest.
 func SingleOut(rules []*Rule, need Need, o *object.Object) bool {
 	return slices.ContainsFunc(rules, func(rule *Rule) bool {
-		picks := (rule.Concerns != nil && rule.Concerns(o)) || (rule.Wants != nil && rule.Wants(o))
+		picks := (rule.Concerns != nil && rule.Concerns(o)) || (rule.WantsPods != nil && rule.WantsPods(o))
 		return picks && slices.Contains(rule.Needs, need)
 	})
 }

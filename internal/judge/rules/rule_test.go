@@ -22,7 +22,7 @@ func faults(rule *Rule) (found []string) {
 		}
 	}
 	doc := rule.Doc
-	checks := []bool{rule.Object != nil, rule.Objects != nil, rule.Rest != nil, rule.Manifest != nil}
+	checks := []bool{rule.Object != nil, rule.Objects != nil, rule.Unexplained != nil, rule.Manifest != nil}
 	require(idForm.MatchString(rule.ID), "an id in kebab case")
 	require(verdictForm.MatchString(rule.Verdict), "a verdict in capitals")
 	require(doc.Group != "" && doc.Severity != "", "a group and a severity")

@@ -34,10 +34,11 @@ func caughtLoops(track *history.Track, counted outcome) []*object.RequestSample 
 	return lists.Filter(track.Samples(), func(sample *object.RequestSample) bool {
 		counts := sample.Counts
 		count := counted(counts)
-		// Such a write is a dry run, a refusal or a write that changed nothing, and the counters cannot say which.
+		// A caught write that made no version is a dry run, a refusal or a write that changed nothing. The counters cannot say which,
+		// so this outcome must be at least as common as the others.
 		isLikeliest := 2*count >= counts.Unstored() && 2*count >= counts.DryRuns
 		own := min(count, ownWrites(sample))
-		// Over a long time, a resync of many objects is caught often enough on some of them.
+		// Require one write a minute. Over a long time, even a slow resync of many objects is caught several times on some of them.
 		isOften := own >= MinCounted && counts.Span()/time.Duration(own) <= time.Minute
 		return sample.Caught >= MinCaught && isLikeliest && isOften
 	})
@@ -59,7 +60,8 @@ func isOnlyWriter(sample *object.RequestSample, counted outcome) bool {
 	return sample.Caught == sample.CaughtOnType && counts.All()-counted(counts) <= edges && counts.DryRuns == 0
 }
 
-// countedLoops returns the counts of a type on which no loop was caught, if they are too high for ordinary work.
+// countedLoops returns the samples that come from the server's counters alone, and so have no user. It keeps those whose count is too
+// high for ordinary work, even if it is spread over all objects of the type, unless a client was caught in that loop.
 func (p *Pass) countedLoops(track *history.Track, counted outcome) []*object.RequestSample {
 	samples := lists.Filter(track.Samples(), func(sample *object.RequestSample) bool { return sample.User == "" })
 	if len(samples) == 0 {
@@ -86,7 +88,7 @@ func (p *Pass) tracksOfType(ref report.ObjectRef) []*history.Track {
 func (p *Pass) showSample(f *Finding, sample *object.RequestSample, counted outcome, ending string) {
 	counts := sample.Counts
 	count := counted(counts)
-	f.Unstored = true
+	f.StoresNothing = true
 	f.Certainty = certainIf(sample.User != "" && isOnlyWriter(sample, counted))
 	f.note("The server counted %d %s in %s that %s.", count, requestWords(sample), plain.Duration(counts.Span()), ending)
 	pace := activity.Run{First: counts.Since, Last: counts.Until, Period: counts.Span() / time.Duration(count), Known: true}
@@ -106,7 +108,8 @@ func (p *Pass) showSample(f *Finding, sample *object.RequestSample, counted outc
 		pace.Period = counts.Span() / time.Duration(count)
 	}
 	f.Evidence.Changes = count
-	// Only one write in ten or so is caught, so a short silence means nothing.
+	// Only about one write in ten is caught in flight. So the loop is taken to have ended at its last catch only after 100 periods
+	// without one.
 	if sample.User != "" && counts.Until.Sub(sample.Last) > 100*pace.Period {
 		pace.Last = sample.Last
 	}

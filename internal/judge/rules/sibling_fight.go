@@ -49,6 +49,8 @@ func checkSiblingFight(p *Pass, owner *history.Track) {
 	}
 }
 
+// turnsOn returns the values that one writer set on a child, and another put back within a minute. It skips fields that have a shape,
+// because those are reported by themselves.
 func turnsOn(p *Pass, child *history.Track) (turns []turn) {
 	const soon = time.Minute
 	for _, field := range p.Classes.Fields(child) {
@@ -72,7 +74,7 @@ func turnsOn(p *Pass, child *history.Track) (turns []turn) {
 func reportSiblingFight(p *Pass, turns []turn, children int) {
 	latest := lists.Last(turns)
 	f := p.Report(latest.child, report.Warning, latest.path)
-	f.Fight, f.Symptom, f.Unsettled = true, false, true
+	f.Fight, f.Symptom, f.NeverConverges = true, false, true
 	f.blame(latest.set.Writer, latest.undo.Writer)
 	setter, undoer := latest.set.Writer.Manager, latest.undo.Writer.Manager
 	f.say("%s and %s both write %s, on %s", setter, undoer, f.Path, plain.Count(children, f.Object.Kind))

@@ -42,6 +42,7 @@ func checkStalledReconcile(p *Pass, track *history.Track) {
 		return
 	}
 	observed := observedGeneration(o)
+	// 0 means that the type has no observedGeneration. Some types start it at -1, which means that the object was never seen.
 	if observed == 0 || observed >= o.Generation || shape.IsPaused(o) {
 		return
 	}
@@ -103,13 +104,15 @@ func observedGeneration(o *object.Object) (observed int64) {
 	return observed
 }
 
-// lastSpecWrite returns when spec was last written. That is unknown if a write without a timestamp could explain the whole lag.
+// lastSpecWrite returns when spec was last written. lag is how many generations the controller is behind. The time is unknown if one
+// write without a timestamp, such as a write to scale, could explain the whole lag.
 func lastSpecWrite(track *history.Track, lag int64) (edited time.Time, known bool) {
 	o := track.Last()
 	for _, entry := range o.ManagedFields {
 		if entry.Subresource == "scale" && lag == 1 {
 			return edited, false
 		}
+		// A Deployment also raises its generation for a change to its annotations.
 		raisesGeneration := value.Field(entry.Fields, "f:spec") != "" || o.Is("apps", "Deployment")
 		if entry.Subresource != "status" && raisesGeneration {
 			edited = object.Later(edited, entry.Time)

@@ -66,6 +66,7 @@ func checkStalledRollout(p *Pass, track *history.Track) {
 		f.note("%s", deadline.Message)
 		explainStall(p, f, unreadyPod(p, track))
 	case o.RollsOut() && !o.IsOnDelete() && o.Kind != "Deployment" && isUpdating(o):
+		// A StatefulSet or a DaemonSet has no progress deadline, so go by how long a pod has been unready.
 		if pod := unreadyPod(p, track); pod != nil && p.Now.Sub(unreadySince(pod.Last())) >= defaultDeadline {
 			f := reportStall(p, track, unreadySince(pod.Last()))
 			f.say("the rollout of %s has waited %s for %s", track.Ref, plain.Duration(p.Now.Sub(f.Since)), pod.Ref)
@@ -89,7 +90,8 @@ func pastDeadline(o *object.Object) (object.Condition, bool) {
 	return object.Condition{}, false
 }
 
-// podsRefused reads a Deployment's condition, or the Events of the workloads that have none.
+// podsRefused returns why the server refuses a workload's new pods, and since when, or zero values. A Deployment has a condition for
+// that. Other workloads have only Events, which count while pods are missing and none has been created since.
 func podsRefused(p *Pass, track *history.Track) (shape.Failure, time.Time) {
 	o := track.Last()
 	for _, c := range o.Conditions() {
@@ -175,6 +177,7 @@ func explainStall(p *Pass, f *Finding, pod *history.Track) {
 	node := pod.Last().Get("spec.nodeName").Str
 	switch {
 	case failure.Reason != "":
+		// The pod says why it fails, which is quoted below.
 	case node != "" && !pod.Last().Get("status.startTime").Exists():
 		f.fix(p.suggestDescribe(fmt.Sprintf("The kubelet of %s has never reported on %s. This command shows the node.", node, pod.Ref),
 			report.ObjectRef{APIVersion: "v1", Kind: "Node", Name: node}))

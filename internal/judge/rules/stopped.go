@@ -41,7 +41,8 @@ func slowestOf(writers []report.Writer) (slowest tools.Manager) {
 
 // checkStopped marks a loop that has stopped. One whose writer may only be waiting stays, and is marked as quiet.
 func (p *Pass) checkStopped(f *Finding, pace activity.Run) {
-	// The longest pause is capped, so that one long gap does not keep a loop from ever counting as stopped.
+	// DatedPause replaces Pause where writes without a time make that look too long. The pause is capped, so that one long gap does not
+	// keep a loop from ever counting as stopped.
 	longest := min(cmp.Or(pace.DatedPause, pace.Pause), max(time.Hour, 20*pace.Period))
 	pause := max(time.Second, longest, pace.Period/2)
 	writers := f.Evidence.Writers
@@ -58,7 +59,10 @@ func (p *Pass) checkStopped(f *Finding, pace activity.Run) {
 	}
 }
 
+// hasBeenQuiet reports whether a loop with this longest pause has been quiet for long enough to count as stopped. With nil writers, it
+// ignores their back-off.
 func (p *Pass) hasBeenQuiet(pace activity.Run, pause time.Duration, writers []report.Writer) bool {
+	// If a watch has seen no change at all, the time under that watch is enough, without the usual minimum.
 	watched := !p.WatchedFrom.IsZero() && !pace.Last.After(p.WatchedFrom)
 	if watched && p.Now.Sub(p.WatchedFrom) >= QuietNeeded(pause, writers, true) {
 		return true

@@ -54,7 +54,7 @@ func checkStuckDeletion(p *Pass, track *history.Track) {
 		// Some pod is always shutting down, which is not worth a line.
 		if len(finalizers) > 0 || o.Is("", "Namespace") {
 			const tooEarly = "being deleted, and waiting for %s; that counts as stuck once it has taken %s"
-			p.postpone(track, fmt.Sprintf(tooEarly, awaited(o, finalizers), plain.Duration(stuckAfter)))
+			p.postpone(track, fmt.Sprintf(tooEarly, deletionWaitsFor(o, finalizers), plain.Duration(stuckAfter)))
 		}
 		return
 	}
@@ -87,7 +87,7 @@ func checkStuckDeletion(p *Pass, track *history.Track) {
 		f.advise("No finalizer holds it. Delete it again.")
 	}
 	f.say("the deletion of %s began %s ago, and still waits for %s",
-		track.Ref, plain.Duration(p.Now.Sub(o.DeletionDue)), awaited(o, finalizers))
+		track.Ref, plain.Duration(p.Now.Sub(o.DeletionDue)), deletionWaitsFor(o, finalizers))
 	if f.Evidence.Failure == nil {
 		f.showFailure(failureSinceDeletion(track), "The deletion then finishes by itself.")
 	}
@@ -119,7 +119,7 @@ func reportRecreatedChildren(p *Pass, owner *history.Track, finalizers []string)
 	f.blame(history.Regulars(recreations)...)
 	f.say("%s is being deleted, and %s creating its children again", owner.Ref, f.keeps())
 	f.note("The deletion began %s ago, and still waits for %s. Since then, these children have been created again and again: %s.",
-		plain.Duration(p.Now.Sub(deleted)), awaited(owner.Last(), finalizers), plain.List(children, 4))
+		plain.Duration(p.Now.Sub(deleted)), deletionWaitsFor(owner.Last(), finalizers), plain.List(children, 4))
 	f.advise("This needs a code change in %s: it must not create children for an object that has a deletionTimestamp.", f.who("the "+
 		"controller"))
 	if slices.Contains(finalizers, "foregroundDeletion") {
@@ -132,8 +132,8 @@ func reportRecreatedChildren(p *Pass, owner *history.Track, finalizers []string)
 	return true
 }
 
-// awaited says what keeps a deleted object from going.
-func awaited(o *object.Object, finalizers []string) string {
+// deletionWaitsFor says what keeps a deleted object from going.
+func deletionWaitsFor(o *object.Object, finalizers []string) string {
 	switch {
 	case len(finalizers) > 0:
 		return "the finalizer " + plain.List(finalizers, 3)
@@ -146,11 +146,14 @@ func awaited(o *object.Object, finalizers []string) string {
 	}
 }
 
+// failureSinceDeletion returns the error that may hold up a deletion: a warning Event since it began, or else an error in the object's
+// own status.
 func failureSinceDeletion(track *history.Track) shape.Failure {
 	// A pod's deletionTimestamp is the time of the request plus its grace period, so a slightly earlier warning counts too.
 	if warning := shape.LatestWarning(track); warning != nil && !warning.Last.Before(track.Last().DeletionDue.Add(-time.Minute)) {
 		return shape.FailureFrom(warning)
 	}
+	// A failure with a Source comes from an Event, which was just found to be too old.
 	if failure := shape.FailureOf(track); failure.Source == "" {
 		return failure
 	}

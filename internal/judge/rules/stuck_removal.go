@@ -72,6 +72,7 @@ func reportStuck(p *Pass, apply *predict.Prediction, stuck predict.Stuck) {
 		f.Certainty = report.Seen
 		f.note("%s owns it too, and forcing conflicts does not help.", f.who(""))
 	}
+	// Only an old last-applied annotation shows that the manifest once had the field.
 	if stuck.Earlier {
 		f.Certainty = report.Inferred
 	}
@@ -132,6 +133,7 @@ func isAutoscaler(entry object.Entry) bool {
 	return tools.ManagerOf(entry.Manager, entry.Subresource).Role == tools.Autoscaler
 }
 
+// whyUnlisted explains a field that the applier wrote, but that its last manifest does not list, so that no patch removes it.
 func whyUnlisted(apply *predict.Prediction) string {
 	if apply.Applier.Helm && apply.Live.Is("", "Secret") {
 		return "Helm wrote it, but the deployed revision lacks it. " +
@@ -144,6 +146,7 @@ func whyUnlisted(apply *predict.Prediction) string {
 	return "It dates from the object's creation. kubectl apply removes only what an earlier apply has listed."
 }
 
+// costOfRemoving returns a sentence on the harm of removing a field, to go before the advice, or "".
 func costOfRemoving(o *object.Object, path fields.Path) string {
 	switch {
 	case remedy.RollsPods(o, path):

@@ -44,6 +44,8 @@ var unboundedGrowth = &Rule{
 	Object:   checkUnboundedGrowth,
 }
 
+// checkUnboundedGrowth reports three kinds of evidence: a status that is nearly too large, a field that was seen to grow, and a list
+// that holds one item many times.
 func checkUnboundedGrowth(p *Pass, track *history.Track) {
 	o := track.Live()
 	if o == nil || track.MetadataOnly || tools.IsHelmRecord(o) {
@@ -63,6 +65,7 @@ func checkUnboundedGrowth(p *Pass, track *history.Track) {
 			continue
 		}
 		if at >= 0 {
+			// The list is reported as growing, so do not report its copies again below.
 			repeated = slices.Delete(repeated, at, at+1)
 		}
 		f := reportGrowth(p, track, growth)
@@ -96,6 +99,7 @@ func addedCopies(o *object.Object, growth *history.Growth) int {
 	return copies
 }
 
+// repeatedLists returns the lists that hold one item many times, and that can have got there by growing.
 func repeatedLists(o *object.Object) []shape.Repeats {
 	// These only copy a template, or describe data.
 	if slices.Contains([]string{"Pod", "ReplicaSet", "ControllerRevision", "CustomResourceDefinition", "Node"}, o.Kind) {
@@ -105,7 +109,7 @@ func repeatedLists(o *object.Object) []shape.Repeats {
 		if repeats.Path.Under("status") {
 			return repeats.Items > maxHistory
 		}
-		// A list that was written in one go is as its author wants it.
+		// Each addition would have raised the generation. If that is low, the list was written in one go, as its author wants it.
 		raises := o.Generation > 0 && shape.RaisesGeneration(o, repeats.Path)
 		return !raises || o.Generation >= int64(repeats.Times)/2
 	})
@@ -123,17 +127,19 @@ func isUnbounded(p *Pass, track *history.Track, growth *history.Growth, hasCopie
 	case growth.Total < minGrowths:
 		return false
 	case growth.Path.Under("status") && !value.IsString(text) && value.Size(text) <= maxHistory:
+		// This may be a history that has not yet reached its limit.
 		return false
 	case 2*lists.Count(growth.Steps, byDeployerOrHand) > len(growth.Steps), tools.Spawns(track.Ref):
+		// People asked for most of the additions, or the object records the work that it starts.
 		return false
 	}
 	// Some growth is healthy: Endpoints follow their pods, an aggregated role follows its parts, and a workflow records its steps.
 	changing := p.Classes.Fields(track)
-	isNews := func(field *shape.ChangingField) bool { return field.Path.Within(growth.Path) && len(field.Signal) > 0 }
+	isUnexcused := func(field *shape.ChangingField) bool { return field.Path.Within(growth.Path) && len(field.Signal) > 0 }
 	isWork := func(field *shape.ChangingField) bool {
 		return field.Excuses.Work != nil && 2*field.Total >= growth.Total
 	}
-	return slices.ContainsFunc(changing, isNews) && !slices.ContainsFunc(changing, isWork)
+	return slices.ContainsFunc(changing, isUnexcused) && !slices.ContainsFunc(changing, isWork)
 }
 
 func reportGrowth(p *Pass, track *history.Track, growth *history.Growth) *Finding {
@@ -146,16 +152,20 @@ func reportGrowth(p *Pass, track *history.Track, growth *history.Growth) *Findin
 	f.Evidence.Changes = growth.Total
 	pace := history.RunOf(growth.Steps)
 	p.showRun(f, pace, 1)
+	// Only the latest steps are kept, so estimate the start from their pace.
 	if growth.Total > len(growth.Steps) {
 		f.Since = f.Evidence.Until.Add(-pace.Period * time.Duration(growth.Total-1))
 	}
 	if f.Severity != report.Info && pace.Period > 0 {
 		limit, used := sizeLimit(o, growth.Path)
 		writes := max(0, limit-used) / max(1, growth.Added/growth.Total)
+		// Both factors are capped, so that the product fits into a Duration.
+		timeLeft := min(pace.Period, day) * time.Duration(min(writes, 100_000))
 		f.note("At this rate the field reaches the limit of %d KiB in %s. After that, every write that adds to it fails.",
-			limit>>10, plain.Duration(min(pace.Period, day)*time.Duration(min(writes, 100_000))))
+			limit>>10, plain.Duration(timeLeft))
 	}
-	if items := value.Items(growth.Path.In(o.JSON)); len(items) > 0 && len(lists.Last(items)) <= 300 {
+	const maxQuotedBytes = 300
+	if items := value.Items(growth.Path.In(o.JSON)); len(items) > 0 && len(lists.Last(items)) <= maxQuotedBytes {
 		f.note("The last item is %s.", lists.Last(items))
 	}
 	adviseOnGrowth(f)

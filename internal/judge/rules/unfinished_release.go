@@ -32,8 +32,8 @@ func HeedRelease(apply *predict.Prediction, findings []*Finding, record report.R
 			f.Verdict = unfinishedVerdict
 			f.say("%s differs from revision %d, and revision %d has the status %s", f.Path, record.Revision, last, status)
 		}
+		// With no later revision, the record is itself the unfinished one. The server refuses it, so the finding's own fix is the cure.
 		if f.Rule == rejectedManifest.ID && record.Latest == 0 {
-			// It is the unfinished revision that the server refuses, so its own fix is the cure.
 			continue
 		}
 		f.Fixes = []report.Fix{settleRelease(record, apply.Applier.Manager, kubectl)}
@@ -43,6 +43,8 @@ func HeedRelease(apply *predict.Prediction, findings []*Finding, record report.R
 	}
 }
 
+// settleRelease returns the fix for a release whose last revision is pending or has failed. record is the revision that was compared.
+// Its Latest is set only if a later revision exists.
 func settleRelease(record report.Record, manager string, kubectl remedy.Kubectl) report.Fix {
 	last, status := cmp.Or(record.Latest, record.Revision), cmp.Or(record.LatestStatus, record.Status)
 	var advice string

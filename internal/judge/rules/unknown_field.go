@@ -55,8 +55,8 @@ func wasApplied(live *object.Object, path fields.Path) bool {
 }
 
 func suggestField(f *Finding, apply *predict.Prediction, fault schema.Fault) {
-	right := apply.Type.Suggest(fault.Path).Keyed(apply.Type.Shape, apply.Desired.JSON)
-	if right == nil {
+	correct := apply.Type.Suggest(fault.Path).Keyed(apply.Type.Shape, apply.Desired.JSON)
+	if correct == nil {
 		newer := "CRD"
 		if object.IsBuiltIn(apply.Object.Group()) {
 			newer = "Kubernetes version"
@@ -64,28 +64,29 @@ func suggestField(f *Finding, apply *predict.Prediction, fault schema.Fault) {
 		f.advise("Remove it. If the manifest was written for a newer %s, upgrade that first.", newer)
 		return
 	}
-	name, form := right.Last().Name, apply.Type.At(right).Form()
-	f.Evidence.Suggestion = &report.Suggestion{Path: right.String(), Shape: string(form)}
+	name, form := correct.Last().Name, apply.Type.At(correct).Form()
+	f.Evidence.Suggestion = &report.Suggestion{Path: correct.String(), Shape: string(form)}
 
 	var fix report.Fix
 	switch {
 	case name != fault.Path.Last().Name:
 		fix.Summary = fmt.Sprintf("Rename it to %s, which is %s.", name, form)
-	case len(right) == 1:
+	case len(correct) == 1:
 		fix.Summary = "Move it to the top level."
 	default:
-		fix.Summary = fmt.Sprintf("Move it under %s.", right.Parent())
+		fix.Summary = fmt.Sprintf("Move it under %s.", correct.Parent())
 	}
-	if right.In(apply.Desired.JSON) != "" {
+	if correct.In(apply.Desired.JSON) != "" {
 		fix.Summary += " The manifest sets that field too: merge the two."
 	}
+	// A snippet would show the value, so there is none for a Secret or a hidden credential.
 	if !redact.IsSecret(apply.Desired) && !redact.HoldsStandIn(fault.Value) {
 		fix.Snippet = rewritten(name, fault.Value, form)
 	}
 	f.fix(fix)
 }
 
-// rewritten shows the setting under its right name and in its right form, unless that is long.
+// rewritten shows the setting under its correct name and in its correct form, unless that is long.
 func rewritten(name, text string, form schema.Form) string {
 	const maxLines = 12
 	if form == schema.List && !value.IsList(text) {

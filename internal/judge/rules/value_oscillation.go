@@ -63,7 +63,7 @@ func reportOscillation(p *Pass, track *history.Track, field *shape.ChangingField
 	switch {
 	case shape.IsShuffle(steps):
 		// The loop pauses whenever an order repeats by chance, so a pause does not mean that it has settled.
-		perRound, f.Unsettled = 1, true
+		perRound, f.NeverConverges = 1, true
 		explainShuffle(f)
 		f.IsShuffle = true
 		if isOutpaced(p, track, field) {
@@ -86,10 +86,12 @@ func reportOscillation(p *Pass, track *history.Track, field *shape.ChangingField
 		}
 		f.say("%s changing %s %s", f.keeps(), f.Path, how)
 		p.adviseOnOneWriter(f, steps, values)
+		// If no error explains the changes, two copies of a program may be writing under one name.
 		f.mayBeTwoWriters = f.Evidence.Failure == nil
 	}
 	run := p.showSteps(f, field.Series, steps, perRound)
 	f.noteCeiling(p, field.Excuses.Exceeded)
+	// A harmless name counts only if one writer makes all the changes.
 	if len(history.Regulars(steps)) <= 1 && !isRemovedByUnknown(steps) {
 		p.lowerByName(f, run, excuse.SuggestedByField(field.Path))
 	}
@@ -103,6 +105,7 @@ func isOutpaced(p *Pass, track *history.Track, shuffled *shape.ChangingField) bo
 	})
 }
 
+// explainShuffle sets the message and the fix for a list whose items keep being reordered.
 func explainShuffle(f *Finding) {
 	owners, _ := fields.Owners(f.Track.Last().ManagedFields, f.Field)
 	if len(f.Managers) == 0 && len(owners) == 1 {

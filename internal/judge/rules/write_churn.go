@@ -47,8 +47,11 @@ func checkWriteChurn(p *Pass, track *history.Track) {
 		isRegenerated := shape.IsRegenerated(track.Last(), field.Path, field.Loop)
 		// Each new leader starts by reading and reconciling everything, so even one in some minutes does harm.
 		losesLeaders := excuse.CountsLeaders(track.Last(), field.Path) && run.Period <= maxLeaderChange
+		// A slow pace is only info. The exceptions are regenerated Secret data, a changing leader, and the same churn on many other
+		// objects.
 		isSlow := run.ProvenLevel() < activity.Fast && !isRegenerated && !losesLeaders && !field.OnMany
 		suggested := excuse.SuggestedByField(field.Path)
+		// Slow changes to a field whose name suggests healthy work are not worth even a note.
 		if isSlow && suggested != "" {
 			continue
 		}

@@ -22,11 +22,12 @@ import (
 // linkSource looks for a cause on the objects that claim this one as theirs to write.
 func (l *linker) linkSource(f *rules.Finding) {
 	if f.Cause != nil || f.Fight {
+		// A fight has its cause in its writers, and not in the object that claims the target.
 		return
 	}
 	for _, source := range l.graph.Claimants(f.Track) {
 		for _, cause := range l.byTrack[source] {
-			if cause.Recreates || (cause.Changes() && !cause.Symptom) {
+			if cause.Recreates || (cause.StoresVersions() && !cause.Symptom) {
 				tie(f, cause)
 			}
 		}
@@ -43,7 +44,9 @@ func (l *linker) linkFamilies() {
 			for _, leader := range lists.Head(leaders, maxLeaders) {
 				if comeTogether(f, leader) {
 					tie(f, leader)
-					f.KeepsFixes = f.Cause != nil && !f.Idle && !f.Symptom && f.Rule != leader.Rule
+					// A finding of another rule that is more than a reaction is a fault of its own, which fixing the leader would not
+					// end.
+					f.KeepsFixes = f.Cause != nil && !f.Wasted && !f.Symptom && f.Rule != leader.Rule
 				}
 			}
 			if f.Cause == nil {
@@ -61,8 +64,8 @@ const maxLeaders = 16
 func leadsFamily(a, b *rules.Finding) int {
 	return cmp.Or(
 		lists.FalseFirst(a.Severity == report.Info, b.Severity == report.Info),
-		lists.FalseFirst(a.Idle, b.Idle),
-		lists.FalseFirst(a.Unstored, b.Unstored),
+		lists.FalseFirst(a.Wasted, b.Wasted),
+		lists.FalseFirst(a.StoresNothing, b.StoresNothing),
 		lists.FalseFirst(a.Symptom, b.Symptom),
 		// A new pod template replaces the pods, and each step of that wakes the controller again.
 		lists.FalseFirst(!a.Field.Under("spec", "template"), !b.Field.Under("spec", "template")),
@@ -74,16 +77,16 @@ func leadsFamily(a, b *rules.Finding) int {
 // comeTogether reports whether two findings of one family are of the same passes of one controller.
 func comeTogether(effect, cause *rules.Finding) bool {
 	switch {
-	case effect.Fight && !cause.Fight, effect.Track == cause.Track && !effect.Idle:
-		// On one object, shared writes have already shown what belongs together.
+	// Only a fight explains a fight. And on one object, linkWithin has already tied what belongs together.
+	case effect.Fight && !cause.Fight, effect.Track == cause.Track && !effect.Wasted:
 		return false
-	case effect.Idle && (cause.Changes() || cause.Recreates):
+	case effect.Wasted && (cause.StoresVersions() || cause.Recreates):
 		// Whoever makes the change, it wakes the family's controller.
 		return true
 	case !shareActor(effect, cause) && len(effect.Evidence.Writers) > 0 && len(cause.Evidence.Writers) > 0:
 		return false
 	}
-	return effect.Idle || haveSamePace(effect, cause)
+	return effect.Wasted || haveSamePace(effect, cause)
 }
 
 func shareActor(a, b *rules.Finding) bool {
@@ -104,24 +107,26 @@ func haveSamePace(a, b *rules.Finding) bool {
 	return a.Evidence.Changes > 0 && b.Evidence.Changes > 0 && max(first, second) <= factor*max(1, min(first, second))
 }
 
-// linkActors ties the requests that achieve nothing to a loop of the same user, where the data shows no family.
+// linkActors ties wasted requests to a loop of the same user on another kind of object. It is for objects without an owner, which
+// linkFamilies cannot reach.
 func (l *linker) linkActors() {
 	loops := map[string][]*rules.Finding{}
 	for _, f := range l.ranked {
 		for _, writer := range f.Evidence.Writers {
 			// A deployment tool writes the objects of many unrelated apps as one user.
 			servesMany := tools.ManagerOf(writer.Manager, "").Role == tools.Deployer
-			// A watch shows no user. The name of a service account is then the only link to the requests that were sampled.
+			// A watch shows a field manager but no user, and a sample of requests shows a user but no manager. They can be matched only
+			// by the name of the service account, so a generic manager name such as "manager" is of no use.
 			actor := cmp.Or(writer.User, writer.Manager)
-			isTelling := writer.User != "" || (actor != "" && !tools.IsSharedName(actor))
-			if !f.Idle && f.Evidence.Changes > 0 && isTelling && !servesMany && len(loops[actor]) < maxLeaders {
+			identifiesProgram := writer.User != "" || (actor != "" && !tools.IsSharedName(actor))
+			if !f.Wasted && f.Evidence.Changes > 0 && identifiesProgram && !servesMany && len(loops[actor]) < maxLeaders {
 				loops[actor] = append(loops[actor], f)
 			}
 		}
 	}
 	for _, f := range l.ranked {
 		// What has an owner is woken by its own family.
-		if !f.Idle || f.Cause != nil || len(f.Evidence.Writers) == 0 || l.graph.Head(f.Track) != f.Track {
+		if !f.Wasted || f.Cause != nil || len(f.Evidence.Writers) == 0 || l.graph.Head(f.Track) != f.Track {
 			continue
 		}
 		user := f.Evidence.Writers[0].User
@@ -168,7 +173,7 @@ func programOfAccount(user string) string {
 // linkCounted ties refusals that the server has only counted, with no object and no client, to a failure that quotes such a refusal.
 func (l *linker) linkCounted() {
 	for _, f := range l.ranked {
-		if !f.Unstored || !object.IsUnnamed(f.Object) || len(f.Evidence.Writers) > 0 || f.Evidence.Failure != nil {
+		if !f.StoresNothing || !object.IsUnnamed(f.Object) || len(f.Evidence.Writers) > 0 || f.Evidence.Failure != nil {
 			continue
 		}
 		for _, cause := range l.ranked {
@@ -188,8 +193,8 @@ func quotesRefusalOf(message string, ref report.ObjectRef) bool {
 
 // linkAlike makes one incident of the findings that their rule has marked as one event.
 func (l *linker) linkAlike() {
-	marked := lists.Filter(l.ranked, func(f *rules.Finding) bool { return f.Alike != "" && f.Cause == nil })
-	for _, alike := range lists.GroupBy(marked, func(f *rules.Finding) string { return f.Rule + f.Alike }) {
+	marked := lists.Filter(l.ranked, func(f *rules.Finding) bool { return f.IncidentKey != "" && f.Cause == nil })
+	for _, alike := range lists.GroupBy(marked, func(f *rules.Finding) string { return f.Rule + f.IncidentKey }) {
 		for _, f := range alike[1:] {
 			tie(f, alike[0])
 			f.KeepsFixes = true
