@@ -6,14 +6,13 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/apply/merge"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/fields"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/object"
-	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/redact"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/value"
 )
 
 // findUnrepaired finds the drift that a two-way patch leaves. Such a patch is made from the old and the new manifest, without a
 // look at the live object. The drift is what applying the whole manifest would still change after that patch.
 func (p *predictor) findUnrepaired() {
-	if p.Applier.Method != merge.ClientSide || !p.Applier.PatchesTwoWay(p.Live) || redact.IsSecret(p.Live) {
+	if p.Applier.Method != merge.ClientSide || !p.Applier.PatchesTwoWay(p.Live) {
 		return
 	}
 	repaired, err := merge.Apply(p.Type, p.Desired, p.After, merge.Applier{})
@@ -22,7 +21,8 @@ func (p *predictor) findUnrepaired() {
 		return
 	}
 	left := p.differences(p.After, repaired)
-	if len(left) > 0 && p.Confirmed {
+	// The repaired object has placeholders in place of Secret values, and so is not sent to the server.
+	if len(left) > 0 && p.Confirmed && !p.holdsSecrets() {
 		left = p.differences(p.After, p.asStored(repaired))
 	}
 	for _, change := range left {
