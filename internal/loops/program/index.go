@@ -99,7 +99,6 @@ func SplitPod(pod string) types.NamespacedName {
 
 // AccountOf returns the service account that a user name stands for.
 func AccountOf(user string) (account types.NamespacedName, isAccount bool) {
-	rest, isAccount := strings.CutPrefix(user, "system:serviceaccount:")
-	account.Namespace, account.Name, _ = strings.Cut(rest, ":")
+	account.Namespace, account.Name, isAccount = object.ServiceAccountOf(user)
 	return account, isAccount && account.Name != ""
 }
