@@ -12,7 +12,7 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
-// A report has at most maxTimelines timelines, which share maxDrawn writes.
+// For each cluster, a report has at most maxTimelines timelines, which share maxDrawn writes.
 // Of the objects that one incident affects, only the first maxExpanded have their descendants drawn too.
 const (
 	maxDrawn     = 10_000

@@ -159,10 +159,8 @@ func reportGrowth(p *Pass, track *history.Track, growth *history.Growth) *Findin
 	if f.Severity != report.Info && pace.Period > 0 {
 		limit, used := sizeLimit(o, growth.Path)
 		writes := max(0, limit-used) / max(1, growth.Added/growth.Total)
-		// Both factors are capped, so that the product fits into a Duration.
-		timeLeft := min(pace.Period, day) * time.Duration(min(writes, 100_000))
 		f.note("At this rate the field reaches the limit of %d KiB in %s. After that, every write that adds to it fails.",
-			limit>>10, plain.Duration(timeLeft))
+			limit>>10, timeFor(writes, pace.Period))
 	}
 	const maxQuotedBytes = 300
 	if items := value.Items(growth.Path.In(o.JSON)); len(items) > 0 && len(lists.Last(items)) <= maxQuotedBytes {
@@ -170,6 +168,15 @@ func reportGrowth(p *Pass, track *history.Track, growth *history.Growth) *Findin
 	}
 	adviseOnGrowth(f)
 	return f
+}
+
+// timeFor says how long so many writes take.
+func timeFor(writes int, period time.Duration) string {
+	const year = 365 * day
+	if time.Duration(writes) > year/period {
+		return "more than a year"
+	}
+	return plain.Duration(time.Duration(writes) * period)
 }
 
 func reportRepeats(p *Pass, track *history.Track, repeats shape.Repeats) {
