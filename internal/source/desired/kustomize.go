@@ -23,6 +23,7 @@ func kustomize(ctx context.Context, folder string) ([]*files.Manifest, []files.P
 
 func build(folder string) ([]byte, error) {
 	options := krusty.MakeDefaultOptions()
+	// This is the order in which kubectl kustomize prints the objects.
 	options.Reorder = krusty.ReorderOptionLegacy
 	resources, err := krusty.MakeKustomizer(options).Run(filesys.MakeFsOnDisk(), folder)
 	if err != nil {
@@ -38,6 +39,7 @@ func safeError(folder string, err error) error {
 		strings.HasSuffix(message, "no such file or directory") ||
 		strings.HasSuffix(message, "not a valid directory")
 	if onlyNamesAFile {
+		// Keep only the innermost of kustomize's nested messages.
 		return fmt.Errorf("kustomize: %s", message[strings.LastIndex(message, "': ")+1:])
 	}
 	return fmt.Errorf("kustomize cannot build it; its message may quote Secret values, so see it with: kubectl kustomize %s", folder)

@@ -16,11 +16,13 @@ import (
 const (
 	// maxValuesDepth ends the walk through chart values, each level of which is parsed anew.
 	maxValuesDepth = 32
-	// Shorter values that no key marks as secret are mostly switches and counts.
+	// minValue is the length from which a chart value is hidden even if its key does not mark it as secret. Shorter values are mostly
+	// switches and counts.
 	minValue = 6
 )
 
 var (
+	// credentialKey matches the key of a chart value that is a credential.
 	credentialKey = regexp.MustCompile(
 		`(?i)(?:pass(?:word|wd|phrase)?|pwd|secret|token|credential|dsn|salt|(?:api|access|secret|private|encryption|license)[_-]?key)s?$`)
 	// The values of these keys are what a report on drift is about, so they stay visible.

@@ -14,9 +14,11 @@ import (
 // maxReleases bounds the releases that Upgrades remembers.
 const maxReleases = 2000
 
+// lookupCall matches a call of Helm's lookup function, with which a chart's output depends on the cluster.
 var lookupCall = regexp.MustCompile(`\{\{[^}]*\blookup\s+["(.$]`)
 
-// Upgrades compares the records of Helm releases while they still have their content. The zero value is ready.
+// Upgrades notes whether one revision of a Helm release has the same manifest as another, which shows upgrades that change nothing. It
+// must see the records before the redactor removes their content. The zero value is ready.
 type Upgrades struct {
 	releases map[[2]string]*releaseState
 }
@@ -59,6 +61,8 @@ func (u *Upgrades) Of(record *object.Object) *object.Upgrade {
 	return release.summary
 }
 
+// release returns the state of a record's release, and creates it if the release is new. To make room, it forgets the releases that
+// were upgraded longest ago.
 func (u *Upgrades) release(record *object.Object) (release *releaseState, known bool) {
 	key := object.Key{Namespace: record.Namespace, Name: record.Label("name")}.Clone()
 	name := [2]string{key.Namespace, key.Name}

@@ -12,7 +12,6 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/source/files/audit"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/source/files/documents"
-	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/source/files/limits"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/source/files/logs"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/source/files/order"
 )
@@ -20,6 +19,7 @@ import (
 // dumpFile is an open file, and what it has given so far.
 type dumpFile struct {
 	*documents.Stream[outcome]
+	// documents counts all usable documents. objects counts those that are objects from a dump or a watch stream, other than Events.
 	documents, objects, problems int
 	hasManagedFields             bool
 	// unusable counts the problems since the last usable document.
@@ -37,8 +37,9 @@ type reading struct {
 	Reader
 	deliver  func(*object.Observation)
 	problems []Problem
-	inputs   []pathTally
-	order    *order.Ordering
+	// inputs has a tally for each path that the user gave, by Source.Input.
+	inputs []pathTally
+	order  *order.Ordering
 	// sorts is false while the input is one dump, stream or recording. Such input is in order already, and is delivered at once.
 	sorts      bool
 	sortFailed error
@@ -104,6 +105,7 @@ func (reader Reader) readWithin(
 	if r.OnNewest != nil {
 		r.OnNewest(r.newest)
 	}
+	// Some duplicate requests were too far apart to be detected.
 	if r.copies.Missed {
 		r.problems = append(r.problems, Problem{File: "exact counts", Cause: errFarCopies})
 	}
@@ -112,6 +114,7 @@ func (reader Reader) readWithin(
 			documents.WithoutPath(err))
 		r.problems = append(r.problems, Problem{File: "the input", Cause: cause, Fatal: true})
 	}
+	// The data reaches the end of a controller's log, even if its last lines are about no object.
 	if !r.lastLogged.IsZero() {
 		r.deliverDated(&object.Observation{At: r.lastLogged})
 	}
@@ -145,135 +148,4 @@ func (r *reading) withoutHidden(found []documents.Source) (visible []documents.S
 		}
 	}
 	return visible
-}
-
-// step handles a file's next item, and returns false if the file has ended or must be given up.
-func (r *reading) step(ctx context.Context, file *dumpFile) (goOn bool) {
-	if r.sortFailed != nil || file.Peek(ctx) == nil {
-		return false
-	}
-	item := file.Take()
-	if item.audit && item.seen != nil {
-		number, err := r.clusters.Add(item.event.Cluster)
-		if err != nil {
-			r.problems = append(r.problems, Problem{File: file.Source.Name, Line: item.line, Cause: err, Fatal: true})
-			return false
-		}
-		item.seen.Origin.Cluster = number
-	}
-	if item.problem == nil {
-		r.takeDocument(file, item)
-	} else {
-		giveUp := r.takeProblem(file, item)
-		if giveUp {
-			return false
-		}
-	}
-	// After an interruption, the batch at hand is the last.
-	return ctx.Err() == nil || file.HasMoreInBatch()
-}
-
-func (r *reading) takeProblem(file *dumpFile, item outcome) (giveUp bool) {
-	problem := item.problem
-	problem.File = file.Source.Name
-	file.unusable++
-	if file.unusable > limits.MaxUnusable {
-		// A file that was only found in a folder, and has had no document so far, is something else, such as a log. That is no problem.
-		isUnrelated := !file.Source.Named && file.documents == 0
-		if isUnrelated {
-			return true
-		}
-		problem.Cause = limits.ErrUnusable
-	}
-	if limits.Exceeded(problem.Cause) {
-		problem.Fatal = file.Source.Named || !item.foreign
-		file.problems++
-		r.problems = append(r.problems, *problem)
-		return true
-	}
-	if item.foreign {
-		file.explanation = documents.BetterExplanation(file.explanation, problem)
-		return false
-	}
-	file.problems++
-	if file.problems <= documents.MaxProblemsPerFile {
-		r.problems = append(r.problems, *problem)
-	}
-	return false
-}
-
-func (r *reading) takeDocument(file *dumpFile, item outcome) {
-	if item.log != nil {
-		r.takeLog(file, item.log)
-		return
-	}
-	input := &r.inputs[file.Source.Input]
-	file.unusable = 0
-	r.countDocument(file)
-	if item.audit {
-		input.auditEvents++
-		r.gkeLogs.Add(item.event.GKELog)
-		if item.seen == nil && item.event.Cluster.Name == "" {
-			r.lastSkipped = object.Later(r.lastSkipped, item.event.At)
-		}
-	}
-	if item.event.Unreadable {
-		input.unreadable++
-		r.flaws.Add(file.Source.Name, item.line, audit.FlawUnreadable)
-	}
-	seen := item.seen
-	if seen == nil {
-		return
-	}
-	r.noteTime(seen)
-	switch {
-	case seen.Request != nil:
-		r.takeRequest(file, &item)
-		return
-	case item.audit:
-		input.writes++
-	case !item.recorded && !seen.Object.IsEvent():
-		if file.objects == 0 {
-			// Any number of writes may lie between two files.
-			seen.Snapshot = true
-		}
-		file.objects++
-		input.objects++
-		if len(seen.Object.ManagedFields) > 0 {
-			input.withManagedFields++
-			file.hasManagedFields = true
-		}
-	}
-	r.sorts = r.sorts || item.audit || file.Source.InArchive
-	if r.sorts && order.HasPlace(seen) {
-		seen.Origin.File = len(r.names) - 1
-		seen.Origin.Line = item.line
-		r.sortFailed = r.order.Add(seen)
-		return
-	}
-	r.deliverDated(seen)
-}
-
-func (r *reading) countDocument(file *dumpFile) {
-	file.documents++
-	r.inputs[file.Source.Input].documents++
-}
-
-// finish reports why a file gave nothing usable, or counts it as skipped.
-func (r *reading) finish(file *dumpFile) {
-	from, explanation := file.Source, file.explanation
-	input := &r.inputs[from.Input]
-	if more := file.problems - documents.MaxProblemsPerFile; more > 0 {
-		r.problems = append(r.problems, Problem{File: from.Name, Cause: fmt.Errorf("%d more documents could not be read", more)})
-	}
-	if file.objects > 0 && !file.hasManagedFields {
-		input.withoutManagedFields = append(input.withoutManagedFields, from.Name)
-	}
-	switch {
-	case file.documents > 0 || file.problems > 0:
-	case explanation != nil && (from.Named || documents.MayHoldEvidence(explanation.Cause)):
-		r.problems = append(r.problems, *explanation)
-	case !from.Named:
-		input.skipped++
-	}
 }

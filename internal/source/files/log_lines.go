@@ -59,6 +59,7 @@ func parseLog(text documents.LogLines) *logPart {
 			line.At = part.last
 		}
 		part.last = line.At
+		// Guessed means that the object's name was only picked out of the message. That counts only if the text is sure to be a log.
 		if line.IsPanic || (line.About.Name != "" && (text.Sure || !line.Guessed)) {
 			line.Pod = cmp.Or(text.Pod, line.Pod)
 			part.lines = append(part.lines, line)
@@ -67,6 +68,7 @@ func parseLog(text documents.LogLines) *logPart {
 	return part
 }
 
+// takeLog delivers the lines of a part of a log, and counts them as usable content of the file.
 func (r *reading) takeLog(file *dumpFile, part *logPart) {
 	defer logParts.Put(part)
 	// A cluster-info dump, a folder or an archive has the logs of all pods, and not only of controllers.
@@ -77,12 +79,14 @@ func (r *reading) takeLog(file *dumpFile, part *logPart) {
 		if r.sortFailed != nil || !file.attributePanic(line) {
 			continue
 		}
+		// In the log of any pod, a name without a kind is too weak to make its object a subject.
 		isContext := mayBeAnyPod && !line.HasKind()
 		if !isContext || file.isNamedText() {
 			r.countDocument(file)
 		}
 		r.takeLogLine(file, line, isContext)
 	}
+	// A log that the user has named is usable even if none of its lines is about an object.
 	if part.Sure && part.Pod == "" {
 		file.unusable = 0
 		if file.isNamedText() {
@@ -95,6 +99,7 @@ func (r *reading) takeLog(file *dumpFile, part *logPart) {
 // isNamedText is false for a file that was only found in a folder or an archive.
 func (f *dumpFile) isNamedText() bool { return f.Source.Named && !f.Source.InArchive }
 
+// takeLogLine delivers one line, or adds it to the sort. If the line does not name its pod, the path of the file may.
 func (r *reading) takeLogLine(file *dumpFile, line *logs.Line, isContext bool) {
 	if line.Pod == "" {
 		if file.pod == nil {
@@ -155,6 +160,7 @@ func (r *reading) deliverDated(seen *object.Observation) {
 	}
 	near := cmp.Or(r.yearReference, time.Now())
 	seen.At = seen.At.AddDate(near.Year(), 0, 0)
+	// A time that is half a year after the other data, or more than a day in the future, is from the year before.
 	const ahead = 180 * 24 * time.Hour
 	if seen.At.Sub(near) > ahead || time.Until(seen.At) > 24*time.Hour {
 		seen.At = seen.At.AddDate(-1, 0, 0)

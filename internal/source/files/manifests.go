@@ -28,9 +28,11 @@ type Manifest struct {
 // Line returns the line of a path, or of the nearest thing around it that the manifest has.
 func (m *Manifest) Line(path fields.Path) int {
 	if m.Object != nil {
+		// Findings name a Secret's key under data, but the manifest may have it under stringData.
 		if m.Object.Get("stringData").Exists() && path.In(m.Object.JSON) == "" {
 			path = path.AsStringData()
 		}
+		// A finding names list items by their keys, and LineOf needs their indexes.
 		path, _ = path.Rejoin(m.Object.JSON).Positional(m.Object.JSON)
 	}
 	return m.position.LineOf(path)
@@ -39,8 +41,8 @@ func (m *Manifest) Line(path fields.Path) int {
 type manifestOrProblem struct {
 	manifest *Manifest
 	problem  *Problem
-	// foreign marks a document that is well formed but no manifest, or a line of prose.
-	foreign bool
+	// unrelated marks a document that is well formed but no manifest, or a line of prose. By itself, that does not fail the run.
+	unrelated bool
 }
 
 var manifests = documents.Decoder[manifestOrProblem]{
@@ -49,22 +51,23 @@ var manifests = documents.Decoder[manifestOrProblem]{
 		return append(items, manifestOf(doc))
 	},
 	Problem: func(_ string, line int, err error) manifestOrProblem {
-		return manifestOrProblem{problem: &Problem{Line: line, Cause: err}, foreign: errors.Is(err, documents.ErrProse)}
+		return manifestOrProblem{problem: &Problem{Line: line, Cause: err}, unrelated: errors.Is(err, documents.ErrProse)}
 	},
 }
 
 var helmValue = regexp.MustCompile(`\{\{-?\s*(?:\.Values|\.Release|\.Chart|include )`)
 
+// manifestOf returns a document as a manifest, or says why it is none.
 func manifestOf(doc documents.Document) manifestOrProblem {
 	manifest := &Manifest{position: doc.Position}
-	failed := func(err error, foreign bool) manifestOrProblem {
-		return manifestOrProblem{problem: &Problem{Line: manifest.Line(nil), Cause: err}, foreign: foreign}
+	failed := func(err error, unrelated bool) manifestOrProblem {
+		return manifestOrProblem{problem: &Problem{Line: manifest.Line(nil), Cause: err}, unrelated: unrelated}
 	}
 	parsed, err := object.Parse(doc.JSON)
 	switch {
 	case err != nil:
-		foreign := !doc.Has("kind") && !doc.Has("metadata")
-		return failed(err, foreign)
+		unrelated := !doc.Has("kind") && !doc.Has("metadata")
+		return failed(err, unrelated)
 	case len(doc.JSON) > limits.StreamAbove && documents.HasTooManyValues(doc.JSON):
 		return failed(limits.ErrTooMany, false)
 	case parsed.Group() == "kustomize.config.k8s.io":
@@ -95,7 +98,7 @@ func ReadManifests(ctx context.Context, paths []string, recursive bool, stdin io
 		reach = documents.Subfolders
 	}
 	sources, problems := documents.Sources(paths, reach, stdin)
-	sources = slices.DeleteFunc(sources, func(s documents.Source) bool { return s.Hidden || (!s.Named && isCopyOrProse(s.Name)) })
+	sources = slices.DeleteFunc(sources, func(s documents.Source) bool { return s.Hidden || (!s.Named && isBackupOrNotes(s.Name)) })
 	found, unread := readManifests(ctx, sources)
 	return found, append(problems, unread...)
 }
@@ -105,7 +108,7 @@ func ReadManifestText(ctx context.Context, name string, text io.Reader) ([]*Mani
 	return readManifests(ctx, []documents.Source{{Name: name, Named: true, Reader: text}})
 }
 
-func isCopyOrProse(name string) bool {
+func isBackupOrNotes(name string) bool {
 	extensions := []string{".md", ".bak", ".orig", ".rej", ".old", ".tpl"}
 	return strings.HasSuffix(name, "~") || slices.Contains(extensions, filepath.Ext(name))
 }
@@ -116,16 +119,16 @@ func hasManifestExtension(name string) bool {
 
 func readManifests(ctx context.Context, sources []documents.Source) (found []*Manifest, problems []Problem) {
 	for file := range manifests.Streams(ctx, sources) {
-		inFile, unread := drain(ctx, file)
+		inFile, unread := readManifestFile(ctx, file)
 		found = append(found, inFile...)
 		problems = append(problems, unread...)
 	}
 	return found, problems
 }
 
-// drain reads one file to its end, or to a limit. A file that the user named must hold a manifest. A file that was found in a
+// readManifestFile reads one file to its end, or to a limit. A file that the user named must hold a manifest. A file that was found in a
 // folder may hold anything.
-func drain(ctx context.Context, file *documents.Stream[manifestOrProblem]) (found []*Manifest, problems []Problem) {
+func readManifestFile(ctx context.Context, file *documents.Stream[manifestOrProblem]) (found []*Manifest, problems []Problem) {
 	from := file.Source
 	// explanation is the best problem to show in case nothing is usable.
 	var explanation *Problem
@@ -149,7 +152,7 @@ func drain(ctx context.Context, file *documents.Stream[manifestOrProblem]) (foun
 			continue
 		}
 		problem.File = from.Name
-		problem.Fatal = !item.foreign
+		problem.Fatal = !item.unrelated
 		unusable++
 		if unusable > limits.MaxUnusable {
 			problem.Cause = limits.ErrUnusable

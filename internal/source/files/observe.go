@@ -19,8 +19,8 @@ import (
 type outcome struct {
 	seen    *object.Observation
 	problem *Problem
-	// foreign marks a problem with text that was probably never meant as data.
-	foreign bool
+	// unrelated marks a problem with text that was probably never meant as data.
+	unrelated bool
 	// These say whether it came from an audit log or a recording. Neither is set for a dump or a watch stream.
 	audit, recorded bool
 	// log is set in place of seen for lines of a controller's log.
@@ -30,6 +30,7 @@ type outcome struct {
 	event audit.Event
 }
 
+// dumps returns the decoder for the files of --from.
 func dumps(detail Detail) documents.Decoder[outcome] {
 	return documents.Decoder[outcome]{
 		Envelope: audit.NoEnvelope(),
@@ -39,11 +40,12 @@ func dumps(detail Detail) documents.Decoder[outcome] {
 			return append(outcomes, outcome{log: parseLog(lines)})
 		},
 		Problem: func(text string, line int, err error) outcome {
-			return outcome{problem: &Problem{Line: line, Cause: err}, foreign: !meantAsData(text, err)}
+			return outcome{problem: &Problem{Line: line, Cause: err}, unrelated: !meantAsData(text, err)}
 		},
 	}
 }
 
+// objectWords matches the keys that only a Kubernetes object, a watch event, an audit event or a recording has.
 var objectWords = regexp.MustCompile(
 	`(?m)(?:^[\s-]*|")(?:apiVersion|auditID|protoPayload|managedFields|resourceVersion|driftcheck)"?:` +
 		`|"type": ?"(?:ADDED|MODIFIED|DELETED)"`,
@@ -60,8 +62,8 @@ func meantAsData(text string, err error) bool {
 
 // observe appends what a line of a recording, an audit event, a watch event or an object shows.
 func observe(outcomes []outcome, doc documents.Document, detail Detail) []outcome {
-	failed := func(err error, foreign bool) []outcome {
-		return append(outcomes, outcome{problem: &Problem{Line: doc.FirstLine(), Cause: err}, foreign: foreign})
+	failed := func(err error, unrelated bool) []outcome {
+		return append(outcomes, outcome{problem: &Problem{Line: doc.FirstLine(), Cause: err}, unrelated: unrelated})
 	}
 	if doc.Has(recording.Mark) {
 		seen, err := recording.Replay(doc.JSON)
@@ -75,6 +77,8 @@ func observe(outcomes []outcome, doc documents.Document, detail Detail) []outcom
 	}
 	text := doc.JSON
 	isWatchEvent := doc.Has("type") && doc.Has("object") && !doc.Has("kind")
+	// An item of a list is a snapshot: any number of writes may lie between it and the version before. A watch event is one write. A
+	// bare object may be either, since both kubectl get and kubectl get -w print those.
 	seen := &object.Observation{Snapshot: doc.InList, MayBeSnapshot: !isWatchEvent && !doc.InList}
 	if isWatchEvent {
 		text = value.Find(doc.Members, "object")

@@ -35,6 +35,7 @@ func (r *reading) takeRequest(file *dumpFile, item *outcome) {
 		return
 	}
 	input := &r.inputs[file.Source.Input]
+	// Only a successful write has a Result.
 	if seen.Request.Result != nil || (seen.Request.HasFailed() && !object.IsRead(seen.Request.Verb)) {
 		input.writes++
 	}

@@ -28,7 +28,8 @@ type Event struct {
 	// At is the zero time unless the event gives its own time beyond doubt.
 	At      time.Time
 	Cluster cluster
-	GKELog  GKELogs
+	// GKELog says which of GKE's two audit logs the event is from. It is the zero value for other platforms.
+	GKELog GKELogs
 	// Unreadable means that the export has lost who wrote what.
 	Unreadable bool
 
@@ -49,6 +50,7 @@ func EachEvent(doc documents.Document, detail Detail, visit func(Event)) (cut in
 	return search.cut
 }
 
+// event returns the request in the form that detail asks for: a write with its bodies, or a request that is only counted.
 func (r *request) event(detail Detail) Event {
 	event := Event{Cluster: r.record.cluster, GKELog: r.gkeLog, Unreadable: r.unreadable}
 	isWantedRead := detail == WritesAndReads && object.IsRead(r.verb) && r.resource != ""

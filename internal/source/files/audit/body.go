@@ -19,7 +19,7 @@ func responseIn(cell string) (body string, flaw object.Flaw) {
 	switch {
 	case cell == "":
 		return "", ""
-	case value.IsMap(cell) && !isShallow(cell):
+	case value.IsMap(cell) && !hasFlattenedParts(cell):
 		return cell, ""
 	case cell == `"skipped-too-big-size-object"`: // AKS's mark
 		return "", FlawLargeBody
@@ -29,8 +29,8 @@ func responseIn(cell string) (body string, flaw object.Flaw) {
 	return "", FlawMangledBody
 }
 
-// isShallow reports a body whose deeper parts PowerShell has turned into text.
-func isShallow(body string) bool {
+// hasFlattenedParts reports a body whose deeper parts PowerShell has turned into text.
+func hasFlattenedParts(body string) bool {
 	if !strings.Contains(body, `"@{`) {
 		return false
 	}

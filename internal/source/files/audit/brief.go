@@ -65,6 +65,7 @@ func briefRequest(members []value.Member) request {
 	r.user = cmp.Or(impersonated, r.user)
 	r.times = []string{completed, r.received, stamped}
 	r.code, _ = strconv.Atoi(value.Text(value.Field(r.status, "code"))) // 0 if it is not logged
+	// The export has no status code. A logged response is taken for a success.
 	if r.code == 0 && r.response != "" {
 		r.code = http.StatusOK
 	}
@@ -171,6 +172,7 @@ func (r *request) counted() *object.Observation {
 		request.Result = r.result()
 	}
 	when := bestTime(r.times...)
+	// The event's own time is uncertain. The record around it may have a better one.
 	if when.slack > 0 {
 		when = bestTime(append(r.times, r.record.at)...)
 	}
@@ -190,6 +192,7 @@ func firstOf(list string) string {
 	return value.Text(first)
 }
 
+// result says what a successful write did. Sent and Stored are the resourceVersions in the request and in the response.
 func (r *request) result() *object.Result {
 	result := &object.Result{
 		Creates: !r.deletes() && r.subresource == "" && (r.verb == "create" || r.code == http.StatusCreated),

@@ -75,6 +75,7 @@ func (s *eventSearch) requestOfColumns(columns []value.Member) (r request, found
 	if isGoogle {
 		read, sent, answered = googleRequest, "protoPayload.request", "protoPayload.response"
 	}
+	// A store may have spread each body over many columns. A body is sound if it can be rebuilt exactly.
 	event, sentIsSound := withSpreadBody(event, columns, sent)
 	event, answerIsSound := withSpreadBody(event, columns, answered)
 	r = read(value.Members(event))
@@ -104,6 +105,7 @@ func withColumns(event string, columns []value.Member, prefix, outer string) str
 	return event
 }
 
+// withCell sets one field of the event from a column, unless the cell is empty. A time keeps what the column's name says of its zone.
 func withCell(event string, path fields.Path, column value.Member) string {
 	cell := cellValue(column.JSON)
 	switch {

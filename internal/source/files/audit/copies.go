@@ -2,7 +2,7 @@ package audit
 
 const (
 	// A request is remembered until at least this many others have been read.
-	remembered = 200_000
+	minRemembered = 200_000
 	// One in spotCheck requests is remembered permanently, up to maxSpotChecks of them. If such a request comes again after the
 	// others were forgotten, some copies have gone undetected.
 	spotCheck     = 1024
@@ -58,7 +58,7 @@ func (s *recentSet) has(item uint64) bool {
 }
 
 func (s *recentSet) add(item uint64) {
-	if len(s.newer) >= remembered {
+	if len(s.newer) >= minRemembered {
 		clear(s.older)
 		s.newer, s.older = s.older, s.newer
 	}

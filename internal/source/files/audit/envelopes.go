@@ -24,7 +24,7 @@ type eventSearch struct {
 	list *envelope
 }
 
-// add appends an event, with what the enclosing records say about it. Those are read only now, since most documents have no event.
+// add visits an event, with what the enclosing records say about it. Those are read only now, since most documents have no event.
 func (s *eventSearch) add(r request) {
 	if s.list != nil {
 		r.record = *s.list
@@ -57,7 +57,8 @@ func (s *eventSearch) among(members []value.Member, depth int) {
 	}
 }
 
-// inRecord prefers a whole event to the columns that a store has made of it, which lack the bodies or mangle them.
+// inRecord searches a record of a log store in three ways, and stops at the first that finds an event: as a table with rows, in each
+// of its members, and as the columns of one event. Columns come last, because they lack the bodies or mangle them.
 func (s *eventSearch) inRecord(members []value.Member, depth int) {
 	before := s.found
 	for _, row := range rowsOf(members) {
@@ -80,6 +81,7 @@ func (s *eventSearch) inColumns(columns []value.Member) {
 	}
 }
 
+// in searches any JSON value. depth is how far the value lies inside the document.
 func (s *eventSearch) in(text string, depth int) {
 	switch {
 	case depth > documents.DeepestEnvelope:

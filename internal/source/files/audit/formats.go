@@ -27,8 +27,10 @@ func (s *eventSearch) plainRequest(members []value.Member) request {
 	status := get("responseStatus")
 	code := int(status.Get("code").Int())
 	switch {
+	// A request is logged at several stages. Only the last one counts, and code 0 makes the others be ignored.
 	case !complete:
 		code = 0
+	// The export has no status code. A logged response is taken for a success.
 	case code == 0 && get("responseObject").Exists():
 		code = http.StatusOK
 	}

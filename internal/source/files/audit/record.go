@@ -43,6 +43,8 @@ func (e envelope) with(members []value.Member) envelope {
 		if showsAKS(member) {
 			e.platform = object.AKS
 		}
+		// A record names its cluster in Azure's resource id, in CloudWatch's log group, in Google's resource labels or in a column of
+		// its own.
 		switch columnKey(member.Name) {
 		case "timegenerated", "timestamp", "time":
 			e.at = cmp.Or(timeCell(member), e.at)

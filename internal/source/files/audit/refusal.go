@@ -37,6 +37,7 @@ func (r request) statusField(path string) gjson.Result {
 	return gjson.Get(r.status, path)
 }
 
+// refusal describes a write that the server has refused.
 func (r request) refusal() *object.Refusal {
 	refusal := &object.Refusal{
 		Write:   *r.write(),
@@ -48,6 +49,7 @@ func (r request) refusal() *object.Refusal {
 		refusal.Message = cmp.Or(refusal.Message, refusal.Reason)
 		refusal.Reason = ""
 	}
+	// An export may lack the reason. A 409 for a create means that the object exists.
 	if r.verb == "create" && r.code == http.StatusConflict && refusal.Reason == "" {
 		refusal.Reason = string(metav1.StatusReasonAlreadyExists)
 	}
@@ -67,6 +69,7 @@ func (r request) refusal() *object.Refusal {
 	}
 	refusal.Request = strings.Clone(r.body)
 	kind := value.Text(value.Field(r.body, "kind"))
+	// Resource is set only if the kind could not be told from the resource's name. The request body has the real kind.
 	if refusal.Resource != "" && kind != "" {
 		refusal.Target.Kind = strings.Clone(kind)
 	}
@@ -106,6 +109,7 @@ func googleCode(payload gjson.Result) int {
 	grpc := payload.Get("status.code").Int()
 	answered := int(payload.Get("response.code").Int())
 	message := payload.Get("status.message").Str
+	// These codes are Unknown, InvalidArgument and FailedPrecondition. Any of them can stand for a 422.
 	isGeneral := slices.Contains([]int64{2, 3, 9}, grpc)
 	switch {
 	case grpc == 0:

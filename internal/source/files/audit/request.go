@@ -42,9 +42,9 @@ type request struct {
 	stage, uri, received, pod, addresses string
 }
 
-// observed returns an observation that has only the time of the request. That is the event's own time, unless the time of the
+// timeOnly returns an observation that has only the time of the request. That is the event's own time, unless the time of the
 // record around it is more certain.
-func (r request) observed() *object.Observation {
+func (r request) timeOnly() *object.Observation {
 	when := bestTime(append(r.times, r.record.at)...)
 	return &object.Observation{At: when.at, Slack: when.slack, Origin: object.Origin{TimeFlaw: when.flaw}}
 }
@@ -63,7 +63,7 @@ func (r request) observation() *object.Observation {
 	case r.unreadable, !r.isWrite():
 		return nil
 	case r.isRefused():
-		seen := r.observed()
+		seen := r.timeOnly()
 		seen.Refusal = r.refusal()
 		if r.lostRequest {
 			seen.Origin.BodyFlaw = FlawLostRequest
@@ -73,7 +73,7 @@ func (r request) observation() *object.Observation {
 		return nil
 	}
 	write := r.write()
-	seen := r.observed()
+	seen := r.timeOnly()
 	seen.Write = write
 	// A delete does not need its response, so a lost one is not a flaw.
 	if r.bodyFlaw != "" && !r.deletes() {
@@ -156,6 +156,7 @@ func (r request) write() *object.Write {
 		User:        strings.Clone(r.user),
 		Manager:     strings.Clone(manager),
 		Pod:         r.sender,
+		// Only the query string shows a dry run, and some exports drop it.
 		MayBeDryRun: r.query == nil,
 		Platform:    cmp.Or(r.platform, r.record.platform),
 		Sent:        object.ParseResourceVersion(sent),
@@ -164,6 +165,7 @@ func (r request) write() *object.Write {
 	if program != manager {
 		write.Program = strings.Clone(program)
 	}
+	// KindOf has returned the resource itself, as it does for a type that it does not know.
 	if target.Kind == r.resource {
 		write.Resource = strings.Clone(r.resource)
 	}
@@ -194,7 +196,9 @@ func (r request) addResponse(seen *object.Observation) {
 	}
 	write.Target = stored.Ref()
 	seen.Object = stored
+	// An object is gone after the write that removes its last finalizer, or after a delete that leaves no deletionTimestamp.
 	seen.Deleted = stored.IsLastVersion() || (r.verb == object.VerbDelete && !stored.Deleting)
+	// Keep the request body only if it is a patch or the object itself, and not something else such as DeleteOptions.
 	if r.verb == "patch" || value.Field(r.body, "kind") == value.Quote(stored.Kind) {
 		write.Request = strings.Clone(r.body)
 	}

@@ -54,6 +54,7 @@ func timeCell(column value.Member) string {
 	return text
 }
 
+// readTime reads a cell from timeCell. If the text leaves the time in doubt, the result says by how much.
 func readTime(cell string) eventTime {
 	text, isLocal := strings.CutSuffix(cell, localMark)
 	text, columnIsUTC := strings.CutSuffix(text, utcMark)
@@ -144,6 +145,7 @@ func readNumericDate(first, separator, second, third, clock string) eventTime {
 	return likely
 }
 
+// readClock reads a date with the year first, and a time of day. A time without seconds gets a minute of slack.
 func readClock(text string) eventTime {
 	for _, layout := range []string{"15:04:05", "3:04:05 PM", "15:04", "3:04 PM"} {
 		at, err := time.Parse("2006-1-2 "+layout, text)

@@ -17,8 +17,10 @@ var csvHeader = regexp.MustCompile(`^,? *` + csvName + `(?: *([,;\t]) *` + csvNa
 // quotedMap is the start of a cell that holds JSON.
 var quotedMap = regexp.MustCompile(`(?:^|,)"\{""`)
 
+// verbColumn matches a header that has a column for the verb of an audit event, which Google calls the method name.
 var verbColumn = regexp.MustCompile(`(?i)(?:verb|method[_ ]?name) *"? *(?:[,;\t]|$)`)
 
+// csvName is the name of one column: any text in quotes, or up to three words.
 const csvName = `(?:"(?:[^"]|"")*"|[\w@][\w@./\[\]{}()"-]*(?: [\w\[\]()]+){0,2})`
 
 // readIfCSV reads the whole file as CSV if it starts like a CSV table.
@@ -32,6 +34,7 @@ func (s *splitter) readIfCSV() {
 		s.advance(len(line))
 	}
 	if line := s.peekLine(0); quotedMap.Match(line) && MentionsAudit(string(line)) {
+		// The first line already holds an event, so the table has no header.
 		s.csvTable(',', false)
 	} else if separator, isTable := s.csvSeparator(); isTable {
 		s.csvTable(separator, true)
@@ -80,6 +83,7 @@ func (s *splitter) csvSeparator() (separator rune, isTable bool) {
 	}
 	mark := string(match[1])
 	row := bytes.TrimSpace(s.peekLine(len(first)))
+	// The header has a single column. That is a table only if its cells hold JSON.
 	if mark == "" {
 		return ',', bytes.HasPrefix(row, []byte(`"{`))
 	}
@@ -114,6 +118,7 @@ func (s *splitter) csvTable(separator rune, hasHeader bool) {
 	}
 }
 
+// csvRecord returns a row as a JSON map. A cell beyond the known columns gets an empty name.
 func csvRecord(columns, cells []string) string {
 	record := make([]value.Member, len(cells))
 	for i, cell := range cells {

@@ -48,6 +48,7 @@ func (d Decoder[T]) decode(items []T, chunks []chunk) []T {
 			c.log.Text = c.text
 			items = d.Log(items, *c.log)
 		case c.isLine:
+			// The splitter has only guessed that this line is one JSON object, so it is checked here.
 			if members, valid := lines.read(c.text); !valid {
 				items = d.decode(items, d.splitAgain(c))
 			} else if isIndented(c.text) {

@@ -55,6 +55,7 @@ func NestsWithinLimit(text string) bool {
 	if strings.Count(text, "{")+strings.Count(text, "[") <= limits.MaxDepth {
 		return true
 	}
+	// A stopped splitter reads no input beyond its buffer.
 	s := splitter{buf: []byte(text), stopped: true}
 	_, err := s.measure(len(text))
 	return err == nil

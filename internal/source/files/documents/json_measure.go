@@ -71,13 +71,13 @@ func endOfLiteral(length int) (int, error) {
 	return length, nil
 }
 
-var endsPlainText = [256]bool{'"': true, '\\': true, '\n': true}
+var isSpecialInString = [256]bool{'"': true, '\\': true, '\n': true}
 
 // measureString returns the offset after the closing quote.
 func (s *splitter) measureString(i, limit int) (int, error) {
 	for s.has(i) {
 		data := s.buf[s.pos:]
-		for i < len(data) && !endsPlainText[data[i]] {
+		for i < len(data) && !isSpecialInString[data[i]] {
 			i++
 		}
 		switch {

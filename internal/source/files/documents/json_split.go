@@ -12,6 +12,8 @@ import (
 // listMembers hold the items of Kubernetes lists and of cloud log exports.
 var listMembers = []string{"items", "events", "logEvents", "records"}
 
+// jsonDocument sends the JSON value at the position. It tries the cheapest way first: as one line, then as one chunk, and then piece
+// by piece.
 func (s *splitter) jsonDocument() {
 	_, indent := s.nextByte(0)
 	s.advance(indent)
@@ -66,6 +68,7 @@ func startsDocument(line []byte) bool {
 // other object whole.
 func (s *splitter) jsonMembers() error {
 	start := s.line
+	// streamed means that parts of the object have been sent already, so the object itself must not be.
 	streamed := false
 	var list listType
 	var members []value.Member
@@ -138,7 +141,8 @@ func (s *splitter) jsonItems(list listType, needKind bool) error {
 // errLongEnvelope says that the next value is too large to be one document, and has audit events near its start.
 var errLongEnvelope = errors.New("the answer of a log store")
 
-func (s *splitter) isEnvelope(length int) bool {
+// isLongEnvelope reports whether the oversized value at the position seems to be the answer of a log store, with many events inside.
+func (s *splitter) isLongEnvelope(length int) bool {
 	head := s.buf[s.pos : s.pos+min(length, limits.StreamAbove)]
 	hasParts := head[0] == '{' || head[0] == '['
 	return hasParts && !s.strict && s.envelopes < DeepestEnvelope && MentionsAudit(string(head))
@@ -154,7 +158,7 @@ func (s *splitter) jsonEnvelope() error {
 	return s.jsonMembers()
 }
 
-// jsonSequence reads from an opening bracket to its closing one.
+// jsonSequence reads from an opening bracket to its closing one. It calls next to read each item or member.
 func (s *splitter) jsonSequence(closing byte, next func() error) error {
 	_, at := s.nextByte(0)
 	s.advance(at + 1)
@@ -193,11 +197,13 @@ func (s *splitter) skipByte(want byte) bool {
 	return c == want
 }
 
+// jsonValue takes the next value as a chunk. After errLongEnvelope the position is still at its start, so that it can be read in
+// parts.
 func (s *splitter) jsonValue() (chunk, error) {
 	_, at := s.nextByte(0)
 	s.advance(at)
 	n, err := s.measure(limits.MaxDocument)
-	if errors.Is(err, limits.ErrTooLarge) && s.isEnvelope(n) {
+	if errors.Is(err, limits.ErrTooLarge) && s.isLongEnvelope(n) {
 		return chunk{}, errLongEnvelope
 	}
 	if err != nil {

@@ -29,15 +29,15 @@ func (s *splitter) logLines() bool {
 	}
 	first := s.peekLine(0)
 	if !s.acceptLogLine(first) {
-		s.logged = 0
+		s.logLinesSeen = 0
 		return false
 	}
 	length := len(first)
 	// Read ahead, to send many lines at once. Do not do that on a pipe, where the read could block.
-	if s.logged >= minLog && !s.isPipe {
+	if s.logLinesSeen >= minLog && !s.isPipe {
 		s.has(batchBytes)
 	}
-	for s.logged >= minLog && length < batchBytes {
+	for s.logLinesSeen >= minLog && length < batchBytes {
 		rest := s.buf[s.pos+length:]
 		end := bytes.IndexByte(rest, '\n') + 1
 		if end == 0 || !s.acceptLogLine(rest[:end]) {
@@ -45,7 +45,7 @@ func (s *splitter) logLines() bool {
 		}
 		length += end
 	}
-	s.sendLog(length, LogLines{Sure: s.logged >= minLog})
+	s.sendLog(length, LogLines{Sure: s.logLinesSeen >= minLog})
 	return true
 }
 
@@ -54,9 +54,10 @@ func (s *splitter) logLines() bool {
 func (s *splitter) acceptLogLine(line []byte) bool {
 	isJSON := bytes.HasPrefix(line, []byte("{"))
 	switch {
-	case s.logged >= minLog && isJSON && bytes.HasPrefix(line, s.logStart) && len(s.logStart) > 0:
+	case s.logLinesSeen >= minLog && isJSON && bytes.HasPrefix(line, s.logStart) && len(s.logStart) > 0:
 		return true
-	case s.logged >= minLog && !isJSON:
+	case s.logLinesSeen >= minLog && !isJSON:
+		// Inside a log, a bracket starts a time or a pod's name, and not a JSON array.
 		if bytes.HasPrefix(line, []byte("[")) {
 			return true
 		}
@@ -64,7 +65,8 @@ func (s *splitter) acceptLogLine(line []byte) bool {
 	case !s.isLog(line):
 		return false
 	}
-	s.logged++
+	s.logLinesSeen++
+	// Remember the first key, such as {"level", to recognise the next lines without parsing them.
 	if name, _, found := bytes.Cut(line, []byte(":")); isJSON && found {
 		s.logStart = bytes.Clone(name)
 	}

@@ -66,10 +66,10 @@ type splitter struct {
 	idle    func()
 	isPipe  bool
 	stopped bool
-	// isLog is nil where no log is wanted. logged counts the lines of one so far, and logStart is how its JSON lines begin.
-	isLog    func(line []byte) bool
-	logged   int
-	logStart []byte
+	// isLog is nil where no log is wanted. logLinesSeen counts its lines so far, and logStart is how its JSON lines begin.
+	isLog        func(line []byte) bool
+	logLinesSeen int
+	logStart     []byte
 	// untyped holds items until the end of their list tells its kind.
 	untyped      []chunk
 	untypedBytes int
@@ -145,6 +145,7 @@ func (s *splitter) textLine() {
 	content := bytes.TrimSpace(line)
 	switch {
 	case isMarker(content):
+		// Skip only the three characters of the marker. A document may start on the same line.
 		s.advance(bytes.Index(line, content[:3]) + 3)
 		return
 	case bytes.HasPrefix(content, []byte("==== START logs")):
@@ -182,6 +183,7 @@ func isMarker(content []byte) bool {
 
 func isBlankOrComment(content []byte) bool { return len(content) == 0 || content[0] == '#' }
 
+// opening is what the first bytes of a piece of text say that it is.
 type opening int
 
 const (
@@ -235,7 +237,8 @@ func (s *splitter) fail(err error, line int) {
 	s.stopped = true
 }
 
-// sendItem sends one item of a long list, unless it has to wait for the list's kind.
+// sendItem sends one item of a long list. typed means that the item needs no kind from its list. Otherwise it waits until the list's
+// kind is known, which may be at the list's end. All later items then wait too, to keep their order.
 func (s *splitter) sendItem(item chunk, list listType, typed bool) {
 	item.inList = true
 	item.list = list

@@ -26,6 +26,7 @@ func (s *splitter) skipBlankLines() bool {
 		switch {
 		case c > ' ':
 			return true
+		// Endless white space on one line is dropped too, so that it cannot fill the buffer.
 		case c == '\n' || at > limits.StreamAbove:
 			s.advance(at + 1)
 			at = 0

@@ -50,6 +50,8 @@ func (plainLines) Transform(dst, src []byte, atEOF bool) (written, read int, err
 	if read < len(src) {
 		err = transform.ErrShortDst
 	}
+	// If the piece ends in the middle of a colour code or a line end, leave that part for the next call. maxCode is how far back to
+	// look.
 	const maxCode = 32
 	end := src[max(0, read-maxCode):read]
 	if moreFollows := !atEOF || err != nil; moreFollows && bytes.ContainsAny(end, "\x1b\r") {

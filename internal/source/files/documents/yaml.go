@@ -17,10 +17,11 @@ var (
 
 	// templateAction is a template action outside quotes: at the start of a line or of a value.
 	templateAction = regexp.MustCompile(`(?m)(?:^|:|-)\s*[\w./:-]*\{\{-?\s*[.$a-z]`)
-	truthWords     = strings.Fields("y n yes no on off true false")
-	untypedKey     = regexp.MustCompile(`(?im)(?:^|[{,]|- ) *(?:[-+.\d][\w.+-]*|` + strings.Join(truthWords, "|") + `) *:(?:\s|$)`)
-	anchorName     = regexp.MustCompile(`&[\w-]`)
-	aliasName      = regexp.MustCompile(`\*[\w-]`)
+	// truthWords are what YAML 1.1 reads as booleans. untypedKey matches an unquoted key that is one of those or looks like a number.
+	truthWords = strings.Fields("y n yes no on off true false")
+	untypedKey = regexp.MustCompile(`(?im)(?:^|[{,]|- ) *(?:[-+.\d][\w.+-]*|` + strings.Join(truthWords, "|") + `) *:(?:\s|$)`)
+	anchorName = regexp.MustCompile(`&[\w-]`)
+	aliasName  = regexp.MustCompile(`\*[\w-]`)
 )
 
 // YAMLToJSON reads one document as kubectl does, within the limits.
@@ -76,6 +77,7 @@ func mayRepeatKey(text string) bool {
 	return false
 }
 
+// hasUntypedWord is a quick test for untypedKey. It looks for a boolean or the start of a number before a colon.
 func hasUntypedWord(line string) bool {
 	for {
 		before, after, found := strings.Cut(line, ":")

@@ -14,12 +14,16 @@ type yamlBlock struct {
 	firstKey string
 	list     listType
 	// items has the offset at which each item of the document's list starts, until they are sent.
-	items      []int
+	items []int
+	// itemIndent is the indentation of the list's dashes, or -1 before the first. inItems means that the current line is inside the
+	// list.
 	itemIndent int
 	inItems    bool
-	streaming  bool
+	// streaming means that the document is too long to be sent whole, so its items are sent one by one.
+	streaming bool
 }
 
+// yamlDocument finds the end of the YAML document at the position, and sends it. flow means that the document starts with a brace.
 func (s *splitter) yamlDocument(flow bool) {
 	first := s.peekLine(0)
 	block := yamlBlock{indent: indentOf(first), itemIndent: -1, inItems: isItem(bytes.TrimSpace(first))}
@@ -65,6 +69,7 @@ func (s *splitter) endsDocument(block *yamlBlock, content []byte, flow bool) boo
 		return false
 	case terminalNoise.Match(content):
 		return true
+	// The guesses below are only for dumps in block style. In a manifest, a stray line must stay in the document and cause an error.
 	case flow || s.strict:
 		return false
 	}

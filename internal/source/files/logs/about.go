@@ -24,6 +24,8 @@ var clues = []func(*record) (report.ObjectRef, bool){
 	byInformer,
 }
 
+// findObject sets the object that a line is about. If no field names one, it guesses from the text. If the kind stays unknown, it sets
+// line.Hint to the words that may contain the kind, for the engine to match against the objects that it knows.
 func findObject(line *object.LogLine, r *record) {
 	for _, clue := range clues {
 		if ref, found := clue(r); found {
@@ -97,6 +99,7 @@ var nameFields = []struct{ kind, kindField, namespace, name string }{
 	{kindField: "kind", namespace: "namespace", name: "name"},                            // ACK, Ansible and many more
 }
 
+// byNameFields tries each pair of nameFields.
 func byNameFields(r *record) (report.ObjectRef, bool) {
 	for _, form := range nameFields {
 		namespace, name := split(r.get(form.name))
@@ -121,6 +124,7 @@ var otherFields = []string{"caller", "logger", "msg", "message", "apiVersion", "
 
 var keyForm = regexp.MustCompile(`^[a-z0-9][a-z0-9-]*/[a-z0-9][a-z0-9.-]*$`)
 
+// byKeyField reads a field whose value is namespace/name, or a map of the two.
 func byKeyField(r *record) (report.ObjectRef, bool) {
 	if key := r.get(keyFields...); strings.HasPrefix(key, "{") || keyForm.MatchString(key) {
 		namespace, name := split(key)
@@ -178,6 +182,7 @@ var (
 	javaForm    = regexp.MustCompile(`ResourceID\{name='([^']+)', namespace='([^']*)'\}`)
 )
 
+// byTextForm reads the forms in which some frameworks put the object into the message. It removes such a prefix from the message.
 func byTextForm(r *record) (report.ObjectRef, bool) {
 	if parts := strimziForm.FindStringSubmatch(r.message); parts != nil {
 		r.message = r.message[len(parts[0]):]
@@ -228,4 +233,5 @@ func guess(text string) report.ObjectRef {
 	return report.ObjectRef{}
 }
 
+// notAName matches what has a slash but is no object: an API version, a ratio, a common phrase or a media type.
 var notAName = regexp.MustCompile(`/v\d+(?:(?:alpha|beta)\d+)?$|^\d+/\d+$|^(?:i/o|and/or|n/a|application/.*|text/.*)$`)

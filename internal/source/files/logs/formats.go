@@ -75,6 +75,7 @@ func readConsole(r *record, text string) bool {
 		return false
 	}
 	cells := strings.Split(text, "\t")
+	// A line has at least the time, the level and the message.
 	const least = 3
 	if len(cells) < least || !level.MatchString(strings.ToUpper(cells[1])) {
 		return false
@@ -163,7 +164,8 @@ func readPanic(r *record, text string) bool {
 
 var (
 	leadingTime = regexp.MustCompile(`^\[?(\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?)\]?\s`)
-	level       = regexp.MustCompile(`\b(?:TRACE|DEBUG|INFO|WARN(?:ING)?|ERROR|SEVERE|CRITICAL|FATAL|D?PANIC|LEVEL)\b`)
+	// level matches the name of a log level.
+	level = regexp.MustCompile(`\b(?:TRACE|DEBUG|INFO|WARN(?:ING)?|ERROR|SEVERE|CRITICAL|FATAL|D?PANIC|LEVEL)\b`)
 	// javaPlace is the class and the line that log4j puts before a message.
 	javaPlace = regexp.MustCompile(`^[\s\]]*(?:\S+ - )?`)
 )

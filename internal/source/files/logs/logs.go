@@ -39,6 +39,7 @@ type record struct {
 
 type field struct{ name, text string }
 
+// get returns the value of the first of these fields that is not empty, or "".
 func (r *record) get(names ...string) string {
 	for _, name := range names {
 		for _, f := range r.fields {
@@ -89,7 +90,9 @@ func (p *Parser) Parse(text string) (Line, bool) {
 		findObject(&line.LogLine, r)
 	}
 	line.Message = r.message
+	// Pass is the id that all lines of one reconcile share.
 	line.Pass = r.get("reconcileID", "knative.dev/traceid", "reconciliation", "iteration")
+	// AnyName marks an informer that cannot list its type. That is a failure at any log level.
 	line.Failed = isFailure(r.level) || line.IsPanic || line.About.Name == object.AnyName
 	return line.shortened(), true
 }

@@ -15,7 +15,7 @@ import (
 // idTracker tells whether any id may have come twice. In most logs none has, and then no sort by id is needed.
 type idTracker struct{ sums []uint64 }
 
-// maxTracked takes 32 MiB. A log with more writes is sorted by id in any case.
+// maxTracked bounds the hashes of ids to 32 MiB. A log with more writes is sorted by id in any case.
 const maxTracked = 1 << 22
 
 var idSeed = maphash.MakeSeed()
@@ -114,10 +114,12 @@ func mergeCopies(a, b *object.Observation) *object.Observation {
 	richer.At = timed.At
 	richer.Slack = timed.Slack
 	richer.Origin.TimeFlaw = timed.Origin.TimeFlaw
+	// Here and for the cluster above, max picks the value that is known over the zero value.
 	requestOf(&richer).Platform = max(requestOf(a).Platform, requestOf(b).Platform)
 	return &richer
 }
 
+// compareDetail orders two copies of a request by how much they tell. The last comparisons only make the choice repeatable.
 func compareDetail(a, b *object.Observation) int {
 	first, second := requestOf(a), requestOf(b)
 	return cmp.Or(

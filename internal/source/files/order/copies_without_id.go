@@ -80,6 +80,8 @@ func mergeWithinSecond(second []*object.Observation) (distinct []*object.Observa
 	return distinct
 }
 
+// isCopiedBy reports whether seen is a copy of this request. Their times must be equal at the precision of the coarser one. Requests
+// that both have an id are left alone, because mergeByID has dealt with them.
 func (s sighting) isCopiedBy(seen *object.Observation) bool {
 	first, second := requestOf(s.seen), requestOf(seen)
 	unit := max(precision(s.seen.At), precision(seen.At))

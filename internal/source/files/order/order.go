@@ -32,6 +32,7 @@ func HasPlace(seen *object.Observation) bool {
 	return requestOf(seen) != nil || seen.Object != nil || seen.Log != nil || seen.Request != nil
 }
 
+// requestOf returns the audited write of an observation, whether it succeeded or was refused, or nil.
 func requestOf(seen *object.Observation) *object.Write {
 	if seen.Refusal != nil {
 		return &seen.Refusal.Write
@@ -139,8 +140,9 @@ func compareRequests(a, b *object.Observation) int {
 	)
 }
 
-// isMissingFromManagedFields reports whether a response shows no sign of its request. If several requests got the same
-// resourceVersion back, the one whose manager has the newest entry made that version.
+// isMissingFromManagedFields reports whether a response shows no sign of its request. If several requests got the same resourceVersion
+// back, the one whose manager has the newest entry made that version, and so must come first. A request that got back the
+// resourceVersion that it sent has changed nothing.
 func isMissingFromManagedFields(seen *object.Observation) bool {
 	if seen.Object == nil || seen.Write.Sent == seen.Write.Stored {
 		return true

@@ -111,6 +111,7 @@ type revision struct {
 	lines *bufio.Writer
 }
 
+// startRevision creates the copy beside the recording, and fills it with the recording's first bytes. unchanged is their number.
 func (r *Recorder) startRevision(unchanged int64) (*revision, error) {
 	file, err := os.CreateTemp(filepath.Dir(r.path), "."+filepath.Base(r.path)+".*")
 	if err != nil {
