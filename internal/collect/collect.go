@@ -1,7 +1,10 @@
 // Package collect has what all commands that fetch objects share: their source, their scope, their progress and their result.
 //
-// Its subpackages do the work. survey and diff decide what to fetch, requests looks for writes that store nothing,
-// sink hands all that they fetch to the engine, and record keeps it in a file.
+// Its subpackages do the work. survey and diff decide what to fetch, requests looks for writes that store nothing, and controllers
+// finds the pods behind the objects. sink hands all that they fetch to the engine, and record keeps it in a file.
+//
+// What could not be read is reported in one of three ways. A skipped check (Unchecked) was optional. A gap should have been checked. A
+// failure is a gap in something that the user has named, and makes the run fail.
 package collect
 
 import (
@@ -20,8 +23,9 @@ type Source struct {
 	Client *cluster.Client
 	// Context names the cluster in recordings.
 	Context string
-	From    []string
-	Stdin   io.Reader
+	// From has the paths given with --from.
+	From  []string
+	Stdin io.Reader
 }
 
 // Version returns the server's version, or "" if it cannot be had.
@@ -44,6 +48,8 @@ type Result struct {
 
 // Progress is counted up during the work, for whoever wants to show it.
 type Progress struct {
+	// Done and Total count tasks. A task that goes on watching counts as done once it has read the history, so Done == Total means
+	// that all history has been read. Versions counts the object versions that have arrived.
 	Done, Total, Versions atomic.Int64
 	// Until is when watching ends, in Unix milliseconds, or 0.
 	Until atomic.Int64

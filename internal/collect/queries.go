@@ -22,7 +22,8 @@ var (
 	controllerRevisions = cluster.Known("apps", "v1", "ControllerRevision", "controllerrevisions")
 )
 
-// AppTimeout is the longest that a report waits for an app, which is only context.
+// AppTimeout is the longest that a report waits for an app, which is an object that deploys others, such as an Argo CD Application.
+// The wait is short, because the report can do without it.
 const AppTimeout = 2 * time.Second
 
 // PodsOf returns the query for a workload's pods.

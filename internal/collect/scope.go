@@ -80,7 +80,8 @@ func (s Scope) String() string {
 	return plain.Join(" ", words...)
 }
 
-// Covers reports whether an object is in the scope, whatever its labels and its owners are.
+// Covers reports whether an object is certain to be in the scope. It is false with a selector or a release, because a reference does
+// not show labels.
 func (s Scope) Covers(ref report.ObjectRef) bool {
 	if s.Selector != nil || s.Release != "" || (s.Namespace != "" && ref.Namespace != s.Namespace) {
 		return false
@@ -104,6 +105,7 @@ var shortNames = map[string]string{
 	"sa": "serviceaccount", "sc": "storageclass", "sts": "statefulset", "svc": "service",
 }
 
+// categoryAll has the kinds that kubectl get all shows.
 var categoryAll = []string{
 	"pod", "service", "deployment", "replicaset", "statefulset", "daemonset", "job", "cronjob",
 	"horizontalpodautoscaler", "replicationcontroller",

@@ -1,6 +1,9 @@
 // Package controllers finds the pods of the programs behind a live cluster's objects, and reads their logs.
 //
 // The search is optional and has a time limit. Whatever it cannot read is reported as a skipped check, and never as a gap.
+//
+// This package only fetches. program.Index matches what was fetched to the programs. It calls a pod proven if the evidence ties it to
+// the program, and otherwise the pod is only a candidate.
 package controllers
 
 import (
@@ -45,6 +48,7 @@ type Options struct {
 // must not be called concurrently.
 type Search struct {
 	Options
+	// wanted has the programs to look for. One with OfObject is the controller of an object, and any other is a writer of it.
 	wanted []engine.Wanted
 	logs   map[types.NamespacedName]*podLog
 	// skipped has the logs that were not read because of maxLogs.
@@ -77,15 +81,16 @@ func (s *Search) Round(ctx context.Context) {
 
 // Finish reports what could not be checked. It sends no request.
 func (s *Search) Finish() {
-	s.finishLogs()
+	s.reportUnreadLogs()
 	if len(s.skipped) > 0 {
 		s.Out.Unchecked(report.Gap{
 			What: "the logs of " + plain.Count(len(s.skipped), "more controller pod"),
 			Why:  fmt.Sprintf("one run reads at most %d logs; name a type or a namespace to read the others", maxLogs),
 		})
 	}
-	s.finishGiven()
+	s.reportMissingGiven()
 	reportedGroups := map[string]bool{}
+	// withoutPod has the kinds for which no pod was found, and which have no line of their own in the report.
 	var withoutPod []string
 	for _, w := range s.wanted {
 		var found *report.Controller
@@ -114,16 +119,16 @@ func (s *Search) unreadLogs(withoutPod []string) (gap report.Gap, isUnread bool)
 	return gap, len(withoutPod) > 0 && s.Given.Name == ""
 }
 
-// finishLogs reports the logs that could not be read. Unproven candidates share one line, which is left out if another
+// reportUnreadLogs reports the logs that could not be read. Unproven candidates share one line, which is left out if another
 // candidate turned out to be the controller.
-func (s *Search) finishLogs() {
+func (s *Search) reportUnreadLogs() {
 	var candidates []*podLog
 	isFound := false
 	for _, key := range slices.SortedFunc(maps.Keys(s.logs), compareNames) {
 		switch log := s.logs[key]; {
 		case log.problem == "":
-			isFound = isFound || (log.namesSubject && len(log.groups) == 0)
-		case len(log.groups) == 0 && !log.namesSubject:
+			isFound = isFound || (log.namesSubject && len(log.provenGroups) == 0)
+		case len(log.provenGroups) == 0 && !log.namesSubject:
 			candidates = append(candidates, log)
 		default:
 			what := "the log of " + log.String()
@@ -140,8 +145,8 @@ func (s *Search) finishLogs() {
 	s.Out.Unchecked(report.Gap{What: what, Why: candidates[0].problem})
 }
 
-// finishGiven reports a --controller that was not found. That fails the run, unless the pods could not be listed.
-func (s *Search) finishGiven() {
+// reportMissingGiven reports a --controller that was not found. That fails the run, unless the pods could not be listed.
+func (s *Search) reportMissingGiven() {
 	var isThere bool
 	s.Out.WithPrograms(func(index *program.Index) { isThere = index.HasGiven() })
 	if s.Given.Name == "" || isThere || s.searched.IsZero() {
@@ -153,7 +158,7 @@ func (s *Search) finishGiven() {
 		s.Out.Unchecked(gap)
 		return
 	}
-	s.Out.Miss(gap)
+	s.Out.GapAndFail(gap)
 }
 
 // reportUnchecked reports a controller of a custom type that is not running, or whose pod was not found. It returns true if no
@@ -164,6 +169,7 @@ func (s *Search) reportUnchecked(w engine.Wanted, found *report.Controller) bool
 		what = "the controller of " + w.For.String()
 	}
 	isTried := func(p report.Program) bool { return s.logs[keyOf(p)] != nil }
+	// Known has the proven programs. A program's State is "" while it runs normally.
 	switch known := found.Known(); {
 	case len(known) > 0 && lists.All(known, func(p report.Program) bool { return p.State != "" }):
 		state := map[report.ProgramState]string{
@@ -183,7 +189,8 @@ func (s *Search) reportUnchecked(w engine.Wanted, found *report.Controller) bool
 	return true
 }
 
-// expectsController is false for a type in a sweep that no controller has written to. Many types only hold settings.
+// expectsController reports whether a program is known to work on the object: the object keeps changing, the user has named it, or it
+// has a writer. Many types only hold settings, and have no controller.
 func (s *Search) expectsController(w engine.Wanted) bool { return w.Busy || w.Manager != "" }
 
 func keyOf(p report.Program) types.NamespacedName {

@@ -20,7 +20,7 @@ const (
 
 var errTooMany = errors.New("there are too many objects to search")
 
-// listing is one list request for a built-in type. Without a namespace it is for all of them.
+// listing is one list request for a built-in type. Without a namespace it is for all of them. fields is a field selector.
 type listing struct{ group, kind, namespace, fields string }
 
 const rbac = "rbac.authorization.k8s.io"
@@ -66,6 +66,7 @@ func (s *Search) listAll(ctx context.Context, listings ...listing) {
 	tasks.Wait()
 }
 
+// list sends one request, and shows its objects to the index of programs. It returns errTooMany if it stopped at maxPods or maxOthers.
 func (s *Search) list(ctx context.Context, l listing) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
@@ -81,12 +82,15 @@ func (s *Search) list(ctx context.Context, l listing) error {
 			stop(errTooMany)
 		}
 	})
+	// A complete list replaces the pods that the index knows, so that deleted ones drop out. That is why the pods were held back
+	// above.
 	if err == nil && l == allPods.in(l.namespace) {
 		s.Out.WithPrograms(func(index *program.Index) { index.ForgetPods(l.namespace) })
 	}
 	for _, pod := range pods {
 		s.Out.Glance(&object.Observation{Object: pod})
 		if l.namespace != "" {
+			// A clue has led to this namespace, so the pod's log may be read, and may repeat the pod's credentials.
 			s.Out.LearnFromPod(pod)
 		}
 	}

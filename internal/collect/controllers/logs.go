@@ -36,10 +36,10 @@ const (
 // podLog is the log of one container, and how far it has been read.
 type podLog struct {
 	report.Program
-	// groups has the API groups that it is proven to work on. "" stands for the built-in ones.
-	groups []string
-	// read is the time of the last line that was taken, by the node's clock.
-	read time.Time
+	// provenGroups has the API groups that the program is proven to work on. "" stands for the built-in ones.
+	provenGroups []string
+	// readUpTo is the time of the last line that was taken, by the node's clock.
+	readUpTo time.Time
 	// crashed is the time of the last panic that was taken.
 	crashed time.Time
 	// problem says why it could not be read, or not all of it.
@@ -83,14 +83,14 @@ func (s *Search) chooseLogs() (chosen []*podLog) {
 		log := s.logs[key]
 		log.Program = same[0].Program
 		for _, c := range lists.Filter(same, func(c choice) bool { return c.Proven }) {
-			log.groups = lists.AppendNew(log.groups, c.group)
+			log.provenGroups = lists.AppendNew(log.provenGroups, c.group)
 		}
 		chosen = append(chosen, log)
 	}
 	return chosen
 }
 
-// anyGroup in podLog.groups marks the pod that the user has named with --controller. That pod is taken to work on all API groups.
+// anyGroup in podLog.provenGroups marks the pod that the user has named with --controller. That pod is taken to work on all API groups.
 const anyGroup = "*"
 
 func (s *Search) readLogs(ctx context.Context) {
@@ -121,7 +121,7 @@ func (s *Search) noteLogs(chosen []*podLog) {
 		switch {
 		case !log.isUnread:
 			read = append(read, log.Program)
-		case len(log.groups) > 0 || log.namesSubject:
+		case len(log.provenGroups) > 0 || log.namesSubject:
 			unread = append(unread, log.Program)
 			// The error may quote a port or a duration that differs each time.
 			what := "the log of " + log.String()
@@ -138,12 +138,13 @@ func (s *Search) readLog(ctx context.Context, log *podLog, bytes int) (lines []l
 		log.problem = plain.Join(": ", "the pod is not running", log.Reason)
 		return nil
 	}
-	isFirst, hasPrevious := log.read.IsZero(), false
+	isFirst, hasPrevious := log.readUpTo.IsZero(), false
 	if log.State == report.CrashLooping {
 		// The log of the previous container shows the crash. An error is ignored, because the node may have removed that container.
 		if text, _, err := s.fetch(ctx, log, true, bytes/2); err == nil {
 			lines, hasPrevious = append(s.take(log, text), s.takeCrash(log, text)...), true
 		}
+		// The two containers share the budget.
 		bytes /= 2
 	}
 	text, isCut, err := s.fetch(ctx, log, false, bytes)
@@ -156,6 +157,7 @@ func (s *Search) readLog(ctx context.Context, log *podLog, bytes int) (lines []l
 	case isCut:
 		log.problem = s.describeCut(text)
 	case isFirst:
+		// Only a first read clears the problem. A later read does not bring the lines that were missed before.
 		log.problem = ""
 	}
 	lines = append(lines, s.take(log, text)...)
@@ -164,7 +166,7 @@ func (s *Search) readLog(ctx context.Context, log *podLog, bytes int) (lines []l
 		lines = lists.Tail(lines, s.MaxLines)
 	}
 	// A node whose clock is ahead must not move the time of the whole report.
-	if ahead := log.read.Sub(s.Client.Now()); ahead > 2*time.Second {
+	if ahead := log.readUpTo.Sub(s.Client.Now()); ahead > 2*time.Second {
 		for i := range lines {
 			lines[i].At = lines[i].At.Add(-ahead)
 		}
@@ -184,7 +186,7 @@ func (s *Search) searchSoon() {
 func (s *Search) fetch(ctx context.Context, log *podLog, previous bool, bytes int) (text string, isCut bool, err error) {
 	query := cluster.LogQuery{
 		Namespace: log.Namespace, Pod: log.Pod, Container: log.Container, Previous: previous,
-		Since: object.Later(log.read, s.Client.Now().Add(-lookBack)), Lines: bytes / usualLine, Bytes: bytes,
+		Since: object.Later(log.readUpTo, s.Client.Now().Add(-lookBack)), Lines: bytes / usualLine, Bytes: bytes,
 	}
 	text, err = s.Client.Log(ctx, query)
 	if err == nil && len(text) >= bytes {
@@ -212,14 +214,14 @@ func (s *Search) describeCut(text string) string {
 
 // take returns the lines that are newer than those before, and about an object in the data.
 func (s *Search) take(log *podLog, text string) (lines []logs.Line) {
-	known := log.read
+	known := log.readUpTo
 	var parser logs.Parser
 	for raw := range strings.Lines(text) {
 		line, isLine := parser.Parse(raw)
 		if !isLine || !line.At.After(known) {
 			continue
 		}
-		log.read = object.Later(log.read, line.At)
+		log.readUpTo = object.Later(log.readUpTo, line.At)
 		if s.concerns(log, &line.LogLine) {
 			log.namesSubject = true
 			line.Pod = keyOf(log.Program).String()
@@ -233,16 +235,18 @@ func (s *Search) take(log *podLog, text string) (lines []logs.Line) {
 // concerns reports whether a line is about an object in the data. A line without a kind may be about another type's object of
 // the same name. So it counts only in the log of a program that is proven to work on this type.
 func (s *Search) concerns(log *podLog, line *object.LogLine) bool {
+	// A line with AnyName is about a whole type, which an informer cannot list.
 	if line.About.Name == "" || line.About.Name == object.AnyName {
-		// An informer that cannot list its type blocks the work on the subjects too, but does not belong in their history.
-		return line.About.Name != "" && len(log.groups) > 0 && s.MaxLines == 0
+		// That failure blocks the work on the subjects too, so it counts in the log of a proven program. It does not belong in the
+		// output of the history command, which sets MaxLines.
+		return line.About.Name != "" && len(log.provenGroups) > 0 && s.MaxLines == 0
 	}
 	ref, isRead := s.Out.Logged(line)
 	group := ref.Group()
 	if object.IsBuiltIn(group) {
 		group = ""
 	}
-	return isRead && (line.HasKind() || slices.Contains(log.groups, group) || slices.Contains(log.groups, anyGroup))
+	return isRead && (line.HasKind() || slices.Contains(log.provenGroups, group) || slices.Contains(log.provenGroups, anyGroup))
 }
 
 // takeCrash notes the error with which a container ended. If it panicked while working on an object in the data, it also returns that line.

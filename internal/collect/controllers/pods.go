@@ -52,12 +52,14 @@ func (s *Search) findPods(ctx context.Context) {
 	if (s.Named || s.listed[deployments] != nil) && s.needsMore() {
 		s.listAnywhere(ctx, allPods)
 	}
+	// If neither list worked for all namespaces, the index must not take a name to be unique in the cluster.
 	isPartial := s.listed[allPods] != nil && s.listed[deployments] != nil
 	s.Out.WithPrograms(func(index *program.Index) { index.Partial = isPartial })
 	s.listAll(ctx, s.revisionsOfKnown()...)
 }
 
-// mayHaveRival reports whether the writer may be a second program that uses the same field manager name. No Lease and no role
+// mayHaveRival reports whether the writer may be a second program that uses the same field manager name as the type's controller. That
+// is possible if no user is known, and the field is not one that only the controller writes, such as the status. No Lease and no role
 // for the type would lead to that program, so the workloads must be listed.
 func mayHaveRival(w engine.Wanted) bool { return w.Field != program.ControllersField && w.User == "" }
 
@@ -109,6 +111,7 @@ func (s *Search) needsMore() (needs bool) {
 	lacksRBAC := s.listed[clusterBindings] != nil
 	s.Out.WithPrograms(func(index *program.Index) {
 		needs = slices.ContainsFunc(s.wanted, func(w engine.Wanted) bool {
+			// Nothing suggests that this type has a controller at all.
 			if !s.expectsController(w) && len(index.Accounts(w.Question)) == 0 {
 				return false
 			}
@@ -151,6 +154,7 @@ func (s *Search) whyNotFound() string {
 	return "its pod was not found: " + s.explain(err, "") + remedy
 }
 
+// explain says why a request failed. verbs is the permission that it needs.
 func (s *Search) explain(err error, verbs string) string {
 	if errors.Is(err, context.DeadlineExceeded) {
 		return "no answer within " + s.Client.ShortWait().String()

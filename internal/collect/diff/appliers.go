@@ -14,6 +14,7 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
+// releaseMark is the annotation that Helm puts on each object of a release.
 var releaseMark = fields.Of("metadata", "annotations", "meta.helm.sh/release-name")
 
 // predict compares one manifest, with the field manager and the previous manifest that the records imply. live may be nil.
@@ -50,7 +51,8 @@ func (c *comparisons) releaseOf(ctx context.Context, m *desired.Manifest, live *
 	}
 	name := c.releases.namedBy(ctx, live)
 	if c.Release != "" && name.name != c.Release {
-		c.out.Miss(report.Gap{What: c.prunedByUpgrade(), Why: fmt.Sprintf("the manifests' objects belong to %s; check the name", name)})
+		why := fmt.Sprintf("the manifests' objects belong to %s; check the name", name)
+		c.out.GapAndFail(report.Gap{What: c.prunedByUpgrade(), Why: why})
 	}
 	release, err := c.releases.get(ctx, name)
 	if err != nil && ctx.Err() == nil {
@@ -63,6 +65,7 @@ func (c *comparisons) releaseOf(ctx context.Context, m *desired.Manifest, live *
 // helmManager returns the field manager of a release. Helm uses the name of the program that it is built into, such as helm-controller.
 func helmManager(manifest, live *object.Object) string {
 	if live != nil {
+		// Whoever wrote Helm's annotation is Helm, unless that was an edit by hand.
 		if entry := markedBy(live, releaseMark); entry.Manager != "" && !predict.IsEdit(entry) {
 			return entry.Manager
 		}

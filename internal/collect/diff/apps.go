@@ -16,8 +16,9 @@ import (
 
 const unreadIgnoreRules = "its ignore rules could not be read; "
 
-// appsOf returns the apps that deploy an object, each with the settings of its tool, and reads each once.
-// If the object's labels and annotations fit several apps, it returns none of those.
+// appsOf returns the apps that deploy an object, such as its Argo CD Application. Each is followed by the ConfigMap with its tool's
+// settings, if there is one. Both can have rules that say which differences to ignore.
+// If the object's labels and annotations fit several apps, it returns none of those. Each app is read only once.
 func (c *comparisons) appsOf(ctx context.Context, live *object.Object) (apps []*object.Object) {
 	for _, named := range tools.AppsOf(live) {
 		found, _ := c.apps.get(named, func() ([]*object.Object, error) {
@@ -76,6 +77,7 @@ func (d *liveDiff) findApps(ctx context.Context, app tools.App) ([]*object.Objec
 	defer cancel()
 	query := cluster.Query{Type: t, Namespace: app.Namespace, Name: app.Name}
 	found, err := d.read(bounded, query)
+	// A user who may not search all namespaces may still get the app in the namespace where its tool is usually installed.
 	if apierrors.IsForbidden(err) && app.Namespace == "" && app.Type.UsualNamespace != "" {
 		usual := cluster.Query{Type: t, Namespace: app.Type.UsualNamespace, Name: app.Name}
 		if there, _ := d.read(bounded, usual); len(there) > 0 {

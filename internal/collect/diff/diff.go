@@ -1,25 +1,22 @@
 // Package diff finds the desired state and the live objects for the diff command, and has each pair compared.
 //
-// The desired state comes from the user's manifests, which are called the input, or else from records. A record is a manifest
-// that the cluster itself keeps: in a Helm release, or in an annotation of kubectl apply or kapp.
+// The desired state comes from the user's manifests, which are called the input, or else from records. A record is a manifest that the
+// cluster itself keeps: in a Helm release, or in an annotation of kubectl apply or kapp.
+//
+// An app is an object that deploys others, such as an Argo CD Application or a Flux HelmRelease. Those others are its members.
 package diff
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/apply/predict"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/collect"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/collect/sink"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/judge/engine"
-	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/judge/rules"
-	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/judge/verdict"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/object"
-	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/plain"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/source/desired"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/source/files"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/tools"
@@ -83,10 +80,11 @@ type comparisons struct {
 	// upgraded is the deployed Helm release that the input would upgrade, or nil.
 	upgraded *desired.Release
 
-	mutex    sync.Mutex
+	mutex sync.Mutex
+	// appliers says, for each object that was compared, how its manifest would be applied.
 	appliers []report.Applier
-	// pruned and unrecorded count the objects that were judged without a manifest.
-	pruned, unrecorded int
+	// These count the objects that were judged without a manifest: those that an upgrade would delete, and those that have no record.
+	prunedCount, unrecordedCount int
 	// undecided counts the objects for which the files cannot show whether they exist.
 	undecided atomic.Int64
 	// differs has the objects in which a difference was found.
@@ -103,8 +101,9 @@ type outcome struct {
 	release *desired.Release
 	// caveat is a note for the finding that the object does not exist. That finding is then only inferred.
 	caveat string
-	// unsaved means that the files cannot show whether it exists. Only the faults of the manifest count then.
-	unsaved bool
+	// mayExist means that the files lack the object but cannot show that it is absent.
+	// Only the faults of the manifest count then.
+	mayExist bool
 }
 
 // Run finds the desired state and compares each object. An error means that none could be compared.
@@ -128,7 +127,8 @@ func (w Work) Run(ctx context.Context) (collect.Result, error) {
 	return c.result(), nil
 }
 
-// open returns false if there is nothing to compare with, and the report says why.
+// open sets up the live side of the comparison: the cluster, or the --from files. It returns false if the files are unusable, and the
+// report then says why.
 func (c *comparisons) open(ctx context.Context, manifests []*desired.Manifest) (liveState, bool) {
 	c.input = newWholeInput(manifests)
 	if c.Client != nil {
@@ -158,6 +158,7 @@ func (c *comparisons) compareInput(ctx context.Context) error {
 	if err != nil || c.upgraded == nil {
 		return err
 	}
+	// An object in the unread part of the input would look as if the upgrade deleted it.
 	if slices.ContainsFunc(problems, func(p files.Problem) bool { return p.Fatal }) {
 		c.out.Unchecked(report.Gap{What: c.prunedByUpgrade(), Why: "a part of the input could not be read"})
 		return nil
@@ -166,111 +167,10 @@ func (c *comparisons) compareInput(ctx context.Context) error {
 	return nil
 }
 
+// place gives each manifest its namespace, keeps one manifest for each object, and sets the total of the progress display.
 func (c *comparisons) place(manifests []*desired.Manifest, namespaceOf func(*object.Object) string) []*desired.Manifest {
 	kept, gaps := desired.Place(manifests, namespaceOf)
 	c.out.Gap(gaps...)
 	c.Progress.Total.Store(int64(len(kept)))
 	return kept
-}
-
-// keep judges one manifest, or says why that was not possible.
-func (c *comparisons) keep(m *desired.Manifest, o outcome, err error) {
-	c.Progress.Done.Add(1)
-	c.out.Cover(o.release, m, o.live)
-	if err != nil {
-		asked := !m.IsRecord() || c.IsNamed()
-		if !errors.Is(err, context.Canceled) {
-			c.out.MissIf(asked, report.Gap{What: m.String(), Why: err.Error()})
-		}
-		return
-	}
-	prediction := o.prediction
-	if errors.Is(prediction.DryRunError, context.Canceled) {
-		return
-	}
-	whole := prediction.WithObjects(m.Object, o.live)
-	findings, leftOut := rules.HeedApp(whole, engine.Judge(whole, c.Analysis.Kubectl), m.IsRecord())
-	for _, count := range leftOut {
-		c.out.Unchecked(count)
-	}
-	if o.unsaved {
-		findings = slices.DeleteFunc(findings, isAboutAbsence)
-	}
-	if o.unsaved && len(findings) == 0 {
-		return
-	}
-	rules.HeedRelease(whole, findings, m.Record, c.Analysis.Kubectl)
-	for _, f := range findings {
-		f.Source = m.Source(f.Field)
-		qualify(f, m.Record, o)
-	}
-	c.out.Gap(prediction.Gaps...)
-	applier := prediction.AppliedBy()
-	applier.Record = m.Record
-	if !m.IsRecord() && o.release != nil {
-		applier.Previous = o.release.Record
-	}
-
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	c.out.AddFindings(findings)
-	c.out.AddCompared(prediction.Object)
-	if slices.ContainsFunc(findings, func(f *rules.Finding) bool { return f.Severity != report.Info }) {
-		c.differs[object.KeyOf(prediction.Object)] = true
-	}
-	c.appliers = append(c.appliers, applier)
-	if prediction.DryRunError != nil {
-		why := prediction.DryRunError.Error()
-		c.unconfirmed[why] = append(c.unconfirmed[why], m.Object.Ref().String())
-	}
-}
-
-// isAboutAbsence reports whether a finding only says that the object does not exist. The other findings on such an object are
-// errors in the manifest, or name a field.
-func isAboutAbsence(f *rules.Finding) bool { return len(f.Field) == 0 && f.Severity != report.Error }
-
-// qualify adds what a rule cannot know: how far the two sides of the comparison can be trusted.
-func qualify(f *rules.Finding, record report.Record, o outcome) {
-	switch {
-	case o.live != nil || !isAboutAbsence(f):
-	case o.caveat != "":
-		f.Certainty = report.Inferred
-		f.Evidence.Notes = append(f.Evidence.Notes, o.caveat)
-	case record.Status == "deployed" && record.Latest == 0:
-		f.Evidence.Notes = append(f.Evidence.Notes, "Helm deployed this object, so it has been deleted since.")
-	}
-}
-
-func (c *comparisons) result() collect.Result {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	for why, objects := range c.unconfirmed {
-		slices.Sort(objects)
-		gap := report.Gap{What: "a dry run of " + plain.List(objects, 3), Why: why + "; the result was computed locally instead"}
-		c.out.MissIf(c.Engine == Server, gap)
-	}
-	result := c.out.Result()
-	r := &result.Report
-	r.Coverage = report.Coverage{
-		Scope:         r.Coverage.Scope,
-		ServerVersion: r.Coverage.ServerVersion,
-		Objects:       len(c.appliers) + c.pruned + c.unrecorded,
-		Unrecorded:    c.unrecorded,
-		Gaps:          r.Coverage.Gaps,
-		Excused:       r.Coverage.Excused,
-		Unchecked:     r.Coverage.Unchecked,
-		Until:         r.Coverage.Until,
-	}
-	// Undecided objects are not counted with compared ones, where they would seem to be in sync. If there are no others, they
-	// show that the files were read.
-	if r.Coverage.Objects == 0 {
-		r.Coverage.Objects = int(c.undecided.Load())
-	}
-	if c.Client != nil {
-		r.Coverage.Requests = c.Client.Requests()
-		r.Coverage.Until = c.Client.Now().Truncate(time.Second)
-	}
-	r.Appliers = slices.SortedFunc(slices.Values(c.appliers), func(a, b report.Applier) int { return a.Object.Compare(b.Object) })
-	verdict.Set(r)
-	return result
 }

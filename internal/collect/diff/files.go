@@ -80,15 +80,17 @@ func (c *comparisons) readSaved(ctx context.Context, manifests []*desired.Manife
 		}
 	})
 	c.out.AddProblems(problems)
+	// If the files come from several clusters, no comparison can be trusted.
 	if gap, mixed := d.origins.mixed.Gap(); mixed {
 		c.undecided.Store(int64(cmp.Or(len(manifests), d.origins.mixed.Objects)))
-		c.out.Miss(gap)
+		c.out.GapAndFail(gap)
 		return d, false
 	}
 	d.index()
 	return d, len(d.live) > 0 || !slices.ContainsFunc(problems, func(p files.Problem) bool { return p.Fatal })
 }
 
+// index fills byKind and appsByName, once all files have been read.
 func (d *savedDiff) index() {
 	for key, versions := range d.live {
 		if d.byKind[key.Kind] == nil {
@@ -121,10 +123,10 @@ func (d *savedDiff) compare(ctx context.Context, manifests []*desired.Manifest) 
 			schemas = d.input.schemas
 		}
 		result, err := d.check(ctx, m, schemas)
-		d.keep(m, result, err)
+		d.judge(m, result, err)
 	}
 	for _, gap := range d.unsaved.gaps() {
-		d.out.MissIf(d.Manifests != nil || d.IsNamed(), gap)
+		d.out.GapAndFailIf(d.Manifests != nil || d.IsNamed(), gap)
 	}
 	return nil
 }
@@ -138,10 +140,12 @@ func (d *savedDiff) check(ctx context.Context, m *desired.Manifest, schemas *sch
 	if err != nil {
 		return outcome{}, err
 	}
+	// Some rules judge a live object by itself, without its manifest.
 	if current != nil && rules.Concern(d.Analysis.Rules, current) {
 		d.out.Add(&object.Observation{Object: current, Snapshot: true})
 	}
 	result, err := d.predict(ctx, m, current, predict.Options{Schemas: schemas})
+	// The object is new, and its CRD is in the input too, so it is checked against that CRD.
 	if err == nil && current == nil && d.input.definitionOf(m.Object) != nil {
 		result.prediction = result.prediction.Awaiting()
 	}
@@ -169,7 +173,7 @@ func (d *savedDiff) explainAbsence(manifest *object.Object, result *outcome) {
 		result.caveat = "The files have other objects of this kind. If they were saved by name or by label, this object may still exist."
 		return
 	}
-	result.unsaved = true
+	result.mayExist = true
 	// A hook is not compared, so it does not matter whether it exists.
 	if !tools.IsHook(manifest) {
 		d.undecided.Add(1)
@@ -210,6 +214,7 @@ func (d *savedDiff) isSubject(o *object.Object) bool {
 func (d *savedDiff) means(target collect.Target, ref report.ObjectRef) bool { return target.Names(ref) }
 
 func (d *savedDiff) get(_ context.Context, ref report.ObjectRef) (*object.Object, error) {
+	// A Helm record gives a namespace even to a cluster-scoped object.
 	if d.live.versionsOf(ref)[""] != nil {
 		ref.Namespace = ""
 	}
@@ -270,6 +275,7 @@ func supersedes(seen, known *object.Observation) bool {
 	if seen.ResourceVersion() != known.ResourceVersion() {
 		return seen.ResourceVersion() > known.ResourceVersion()
 	}
+	// Neither copy has a resourceVersion. The later one in the files wins, unless its object was created earlier.
 	if seen.ResourceVersion() == 0 {
 		return !seen.Object.Created.Before(known.Object.Created)
 	}
@@ -285,6 +291,7 @@ func (s saved) showsDeleted(ref report.ObjectRef) bool {
 	return seen != nil && seen.Deleted
 }
 
+// versionsOf returns the saved objects of this kind and name, by namespace.
 func (s saved) versionsOf(ref report.ObjectRef) map[string]*object.Observation {
 	return s[object.Key{Group: ref.Group(), Kind: ref.Kind, Name: ref.Name}]
 }

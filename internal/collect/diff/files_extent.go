@@ -16,8 +16,8 @@ import (
 type extent struct {
 	// listed has the namespaces in which a type was seen, and whether it was seen in a list. "" is for cluster-scoped objects.
 	listed map[kschema.GroupKind]map[string]bool
-	// paths and snapshots count the --from paths and the snapshots in them. The first object of a file is always marked as a
-	// snapshot, so only more snapshots than paths prove that there was a list.
+	// paths counts the --from paths, and snapshots the objects in them that are marked as coming from a list. files.Read also gives
+	// that mark to the first object of every file, so only more snapshots than paths prove that there was a list.
 	paths, snapshots int
 }
 
@@ -35,6 +35,7 @@ func (e *extent) add(seen *object.Observation) {
 	if e.listed[kind][key.Namespace] {
 		return
 	}
+	// The maps must keep copies of the strings. The originals would keep the whole object in memory.
 	key = key.Clone()
 	if e.listed[kind] == nil {
 		e.listed[kschema.GroupKind{Group: key.Group, Kind: key.Kind}] = map[string]bool{}

@@ -37,7 +37,7 @@ const (
 var (
 	errObjectChanged = errors.New("the object keeps changing between the read and the dry run")
 
-	definitions = cluster.Type{
+	crdType = cluster.Type{
 		GroupVersionKind: kschema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1"},
 		Resource:         "customresourcedefinitions",
 	}
@@ -73,6 +73,7 @@ func (d *liveDiff) compare(ctx context.Context, manifests []*desired.Manifest) e
 		inputCRD := d.input.definitionOf(manifest)
 		namespaced := t.Namespaced
 		if err != nil {
+			// The server does not know the type. Go by the CRD in the input, or else assume a namespace, as most types have one.
 			namespaced = inputCRD == nil || inputCRD.Namespaced
 		}
 		if !namespaced {
@@ -144,8 +145,10 @@ func (d *liveDiff) checkBatch(ctx context.Context, key batch, manifests []*desir
 	inputCRD := d.input.definitions[key.kind.GroupKind()]
 	redefined := inputCRD != nil && !d.isInstalled(ctx, inputCRD, key.kind)
 	switch {
+	// The new CRD lacks this version, so the apply would get a "not found".
 	case redefined && !inputCRD.Serves(key.kind.Version):
 		typeErr = apierrors.NewNotFound(kschema.GroupResource{Group: key.kind.Group, Resource: key.kind.Kind}, "")
+	// Only the new CRD has this version. The objects may exist in another one.
 	case redefined && apierrors.IsNotFound(typeErr):
 		t, typeErr = d.storedType(ctx, inputCRD)
 	}
@@ -155,6 +158,7 @@ func (d *liveDiff) checkBatch(ctx context.Context, key batch, manifests []*desir
 	}
 	check := func(m *desired.Manifest) (outcome, error) {
 		switch {
+		// The type is altogether new, so no object of it exists yet.
 		case apierrors.IsNotFound(typeErr) && redefined && inputCRD.Serves(key.kind.Version):
 			return d.checkRedefined(ctx, m, nil)
 		case apierrors.IsNotFound(typeErr):
@@ -179,7 +183,7 @@ func (d *liveDiff) checkBatch(ctx context.Context, key batch, manifests []*desir
 			if err != nil && ctx.Err() == nil {
 				err = errors.New(collect.Explain(d.Client, err, "get"))
 			}
-			d.keep(m, result, err)
+			d.judge(m, result, err)
 		}
 	}
 }
@@ -187,7 +191,8 @@ func (d *liveDiff) checkBatch(ctx context.Context, key batch, manifests []*desir
 // checkUnserved handles a manifest whose type the server does not serve. With any engine, the result is the "not found" that
 // the server would give.
 func (d *liveDiff) checkUnserved(ctx context.Context, m *desired.Manifest, notFound error) (outcome, error) {
-	// A built-in object outlives the API version that it was applied in.
+	// A record was valid when it was applied, and its object can outlive that API version. So this is a gap and not a finding, except
+	// for a custom resource in a Helm release.
 	if m.IsRecord() && (m.Release == nil || object.IsBuiltIn(m.Object.Group())) {
 		return outcome{}, errors.New("it was applied as " + m.Object.APIVersion + ", which the server no longer offers")
 	}
@@ -241,6 +246,7 @@ func (d *liveDiff) check(
 		if err != nil {
 			return outcome{}, err
 		}
+		// A further attempt must read the object afresh.
 		listed = nil
 		options := d.options()
 		if d.Engine != Local {
@@ -251,6 +257,7 @@ func (d *liveDiff) check(
 			break
 		}
 	}
+	// Some rules judge a live object by itself, without its manifest.
 	if live != nil && rules.Concern(d.Analysis.Rules, live) {
 		d.observe(ctx, live)
 	}
@@ -311,7 +318,7 @@ func (c *comparisons) clusterSchemas(ctx context.Context, batches []batch) *sche
 		if err != nil {
 			return nil
 		}
-		definition, err := c.Client.Get(ctx, definitions, "", t.String())
+		definition, err := c.Client.Get(ctx, crdType, "", t.String())
 		if err != nil {
 			return nil
 		}
@@ -321,7 +328,7 @@ func (c *comparisons) clusterSchemas(ctx context.Context, batches []batch) *sche
 }
 
 func readRelated(ctx context.Context, client *cluster.Client, query cluster.Query, out *sink.Sink) {
-	err := client.Feed(query, out.AddRelated).Present(ctx)
+	err := client.Feed(query, out.AddRelated).ListCurrent(ctx)
 	if err != nil && ctx.Err() == nil {
 		out.Gap(collect.GapIn(query, collect.Explain(client, err, "list")))
 	}

@@ -16,7 +16,7 @@ import (
 // installedAs returns the server's own version of a CRD in the input.
 func (d *liveDiff) installedAs(ctx context.Context, inputCRD *desired.Definition) (*desired.Definition, error) {
 	return d.installed.get(inputCRD.Name, func() (*desired.Definition, error) {
-		installed, err := d.Client.Get(ctx, definitions, "", inputCRD.Name)
+		installed, err := d.Client.Get(ctx, crdType, "", inputCRD.Name)
 		if err != nil {
 			return nil, err
 		}

@@ -58,10 +58,12 @@ func (s *recordSearch) takeDeployed(ctx context.Context, ref report.ObjectRef) {
 		s.out.Gap(report.Gap{What: what, Why: "the app lists no objects"})
 	default:
 		s.takeListed(ctx, subject, members)
-		s.subjects = append(s.subjects, subject)
+		s.askedApps = append(s.askedApps, subject)
 	}
 }
 
+// takeRelease adds the manifests of a Flux HelmRelease from Helm's record. If that cannot be read, it passes on which objects Flux
+// itself calls out of sync.
 func (s *recordSearch) takeRelease(ctx context.Context, subject *appSubject) {
 	name := fluxRelease(subject.app)
 	release, err := s.releases.get(ctx, name)
@@ -76,6 +78,7 @@ func (s *recordSearch) takeRelease(ctx context.Context, subject *appSubject) {
 	}
 }
 
+// takeListed reads the objects that an app lists. It adds the manifest of each one that exists, and reports those that do not.
 func (s *recordSearch) takeListed(ctx context.Context, subject *appSubject, members tools.Members) {
 	found := make([]*object.Object, len(members.Listed))
 	failures := make([]error, len(members.Listed))
@@ -109,7 +112,7 @@ func (s *recordSearch) takeListed(ctx context.Context, subject *appSubject, memb
 
 // takeMember adds an object that an app lists. It ignores Helm's annotations, which are left from before the app took over.
 func (s *recordSearch) takeMember(ctx context.Context, subject *appSubject, live *object.Object) {
-	m, err := annotated(ctx, live, true)
+	m, err := annotatedManifest(ctx, live, true)
 	// A later kubectl apply leaves a record too, but that is not the app's manifest.
 	if m == nil || tools.IsKubectl(m.FieldManager) {
 		subject.unrecorded++
@@ -132,20 +135,21 @@ func (s *recordSearch) addMember(ref report.ObjectRef) bool {
 	return !known
 }
 
+// judgeAbsent reports an object that an app lists and the cluster lacks.
 func (s *recordSearch) judgeAbsent(ref report.ObjectRef) {
 	findings := engine.Judge(predict.Absent(ref), s.Analysis.Kubectl)
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	s.out.AddFindings(findings)
 	s.differs[object.KeyOf(ref)] = true
-	s.comparisons.unrecorded++
+	s.unrecordedCount++
 }
 
 // judgeApps runs after the comparisons. It reports the objects that an app calls out of sync, and for which no difference was found.
 func (s *recordSearch) judgeApps() {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	for _, subject := range s.subjects {
+	for _, subject := range s.askedApps {
 		unexplained := lists.Filter(subject.outOfSync, func(ref report.ObjectRef) bool { return !s.differs[object.KeyOf(ref)] })
 		s.out.AddFindings(rules.Uncompared(subject.app, unexplained, subject.unrecorded, s.Analysis.Kubectl))
 		if subject.unrecorded > 0 {

@@ -17,6 +17,7 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
+// prunedByUpgrade names the check for deleted objects, for a report that it could not be made.
 func (c *comparisons) prunedByUpgrade() string {
 	return "what an upgrade of " + releaseName{c.Namespace, c.Release}.String() + " deletes"
 }
@@ -44,6 +45,7 @@ func (c *comparisons) defaultNamespace() string {
 	return c.Namespace
 }
 
+// unreadPart is the gap for a document in a release that is not a manifest. release.Unread is its line.
 func unreadPart(release *desired.Release) report.Gap {
 	why := fmt.Sprintf("it is not a manifest that can be compared; see line %d of helm get manifest", release.Unread)
 	return report.Gap{What: "a part of " + release.Record.String(), Why: why}
@@ -72,6 +74,7 @@ func (c *comparisons) findPruned(ctx context.Context, state liveState, manifests
 		if kept[key] || kept[object.KeyWithoutNamespace(previous.Ref())] {
 			continue
 		}
+		// A release may have one object twice. It is judged only once.
 		kept[key] = true
 		if hiddenSecrets > 0 && previous.Is("", "Secret") {
 			mayBeHidden = append(mayBeHidden, previous.Ref().String())
@@ -113,5 +116,5 @@ func (c *comparisons) judgePruned(ctx context.Context, state liveState, previous
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	c.out.AddFindings(findings)
-	c.pruned++
+	c.prunedCount++
 }

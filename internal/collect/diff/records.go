@@ -28,9 +28,9 @@ type recordSearch struct {
 	isKnownRelease map[*desired.Release]bool
 	// unrecorded have no record, and unreadable have one that could not be read.
 	unrecorded, unreadable []*object.Object
-	// subjects are the apps that list their objects. members has those listed objects that are absent or have no manifest.
-	subjects []*appSubject
-	members  map[object.Key]bool
+	// askedApps are the apps that list their objects. members has those listed objects that are absent or have no manifest.
+	askedApps []*appSubject
+	members   map[object.Key]bool
 }
 
 func (c *comparisons) compareRecords(ctx context.Context) error {
@@ -80,6 +80,7 @@ func (s *recordSearch) searchScope(ctx context.Context) error {
 	subjects = slices.CompactFunc(subjects, func(a, b *object.Object) bool { return a.Ref() == b.Ref() })
 	for _, live := range subjects {
 		s.searchObject(ctx, live)
+		// A user who names an app asks about what it deploys.
 		if tools.IsApp(live.Ref()) && len(s.Targets) > 0 {
 			s.takeDeployed(ctx, live.Ref())
 		}
@@ -99,7 +100,7 @@ func (s *recordSearch) searchScope(ctx context.Context) error {
 	for _, target := range s.Targets {
 		recorded := slices.ContainsFunc(s.manifests, func(m *desired.Manifest) bool { return s.state.means(target, m.Object.Ref()) })
 		if target.Name != "" && !recorded && !exists(target) {
-			s.out.Miss(report.Gap{What: target.String(), Why: "not found"})
+			s.out.GapAndFail(report.Gap{What: target.String(), Why: "not found"})
 		}
 	}
 	return nil
@@ -107,16 +108,17 @@ func (s *recordSearch) searchScope(ctx context.Context) error {
 
 // searchObject tries the release that an object names, and then its annotations.
 func (s *recordSearch) searchObject(ctx context.Context, live *object.Object) {
-	// A controller copies an object's annotations to its children, but no record has those children.
+	// No record is expected for a child of a controller, or for what Kubernetes makes for itself. Unless the user has named such an
+	// object, it is passed over in silence. A child may even have a copy of its owner's annotations.
 	_, owned := live.Owner()
-	isBystander := !s.isNamed(live) && (owned || isFixture(live))
+	isBystander := !s.isNamed(live) && (owned || isSystemObject(live))
 	m, gap := s.recordOf(ctx, live)
 	switch {
 	case m != nil:
 		s.take(m)
 	case isBystander || ctx.Err() != nil:
 	case gap != nil:
-		s.out.MissIf(s.isNamed(live), *gap)
+		s.out.GapAndFailIf(s.isNamed(live), *gap)
 		s.unreadable = append(s.unreadable, live)
 	default:
 		s.unrecorded = append(s.unrecorded, live)
@@ -137,15 +139,15 @@ func (s *recordSearch) recordOf(ctx context.Context, live *object.Object) (*desi
 			}
 		}
 	}
-	m, err := annotated(ctx, live, false)
+	m, err := annotatedManifest(ctx, live, false)
 	if err != nil {
 		return nil, &report.Gap{What: live.Ref().String(), Why: err.Error()}
 	}
 	return m, nil
 }
 
-// isFixture reports whether an object is one that Kubernetes or a tool makes for itself.
-func isFixture(o *object.Object) bool {
+// isSystemObject reports whether an object is one that Kubernetes or a tool makes for itself.
+func isSystemObject(o *object.Object) bool {
 	inEveryNamespace := (o.Is("", "ServiceAccount") && o.Name == "default") || (o.Is("", "ConfigMap") && o.Name == "kube-root-ca.crt")
 	isState := o.Is("", "Endpoints") || o.Is("", "Node") || o.Is("coordination.k8s.io", "Lease")
 	return inEveryNamespace || isState || tools.IsHelmRecord(o) || tools.IsHook(o)
@@ -227,6 +229,7 @@ func (s *recordSearch) judgeUnrecorded(ctx context.Context) {
 		gap := report.Gap{What: live.Ref().String(), Why: why}
 		// A user who names an app asks about what it deploys, and not about the app object.
 		standsForOthers := tools.IsApp(live.Ref()) && len(s.Targets) > 0
+		// The missing record is a gap if nothing else was compared, if the user has named the object, or if a tool deploys it.
 		matters := len(s.manifests) == 0 || s.isNamed(live) || isApplied(live)
 		if matters && !standsForOthers {
 			s.out.Gap(gap)
@@ -238,7 +241,7 @@ func (s *recordSearch) judgeUnrecorded(ctx context.Context) {
 		s.state.noteBlindSpots(listed)
 		s.judgeEdits(ctx, listed)
 		s.mutex.Lock()
-		s.comparisons.unrecorded++
+		s.unrecordedCount++
 		s.mutex.Unlock()
 	}
 }
@@ -250,6 +253,8 @@ func isApplied(live *object.Object) bool {
 	})
 }
 
+// judgeEdits reports the changes by hand to one object. listed may have only the metadata, so the whole object is read if its
+// managedFields show such a change.
 func (s *recordSearch) judgeEdits(ctx context.Context, listed *object.Object) {
 	if !slices.ContainsFunc(listed.ManagedFields, predict.IsEdit) {
 		return

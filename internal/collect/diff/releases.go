@@ -57,7 +57,7 @@ type releases struct {
 	store  releaseStore
 	listed memo[string, map[releaseName][]*object.Object]
 	read   memo[releaseName, *desired.Release]
-	// fluxStorage has, for each namespace, where the records of its HelmReleases are.
+	// fluxStorage has, by the namespace and then the name of a Flux HelmRelease, the namespace that holds its Helm records.
 	fluxStorage memo[string, map[string]string]
 }
 
@@ -93,7 +93,8 @@ func (r *releases) get(ctx context.Context, name releaseName) (*desired.Release,
 	})
 }
 
-// namedBy returns the release that an object says it is in, which has no name if there is none.
+// namedBy returns the release that an object's annotations name. Its name is "" if there is none.
+// The annotations give the namespace that the release deploys to. Helm keeps its records there, but Flux may keep them in another.
 func (r *releases) namedBy(ctx context.Context, live *object.Object) releaseName {
 	ref := tools.HelmReleaseOf(live)
 	fluxNamespace, fluxName := fluxOwner(live)
@@ -144,8 +145,10 @@ func (r *releases) find(ctx context.Context, namespace, name string) (*desired.R
 	return nil, fmt.Errorf("a release of this name is in each of the namespaces %s; choose one with -n", plain.List(namespaces, 5))
 }
 
+// deployedByFlux returns the releases of the HelmReleases that fit a name and a namespace, and that deploy to this cluster.
 func (r *releases) deployedByFlux(ctx context.Context, namespace, name string) map[releaseName]bool {
 	helmReleases := r.store.helmReleases(ctx, "")
+	// The user may lack the right to list them in all namespaces.
 	if len(helmReleases) == 0 && namespace != "" {
 		helmReleases = r.store.helmReleases(ctx, namespace)
 	}
@@ -167,6 +170,7 @@ func isHelmRelease(ref report.ObjectRef) bool {
 	return ref.Group() == fluxGroup && ref.Kind == "HelmRelease"
 }
 
+// fluxOwner returns the HelmRelease that an object's labels name, or two empty strings.
 func fluxOwner(o *object.Object) (namespace, name string) {
 	return o.Label(fluxGroup + "/namespace"), o.Label(fluxGroup + "/name")
 }

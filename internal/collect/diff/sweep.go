@@ -42,7 +42,7 @@ func (d *liveDiff) subjects(ctx context.Context) ([]*object.Object, error) {
 	}
 	for i, failure := range failures {
 		if failure != nil && ctx.Err() == nil {
-			d.out.MissIf(len(d.Targets) > 0, collect.GapIn(queries[i], d.whyUnread(queries[i], failure)))
+			d.out.GapAndFailIf(len(d.Targets) > 0, collect.GapIn(queries[i], d.whyUnread(queries[i], failure)))
 		}
 	}
 	subjects := slices.Concat(found...)
@@ -52,6 +52,7 @@ func (d *liveDiff) subjects(ctx context.Context) ([]*object.Object, error) {
 	return subjects, nil
 }
 
+// checkNamespace returns an error if the namespace does not exist. The server answers a list in such a namespace with no objects.
 func (d *liveDiff) checkNamespace(ctx context.Context) error {
 	if d.Namespace == "" {
 		return nil
@@ -70,6 +71,8 @@ func (d *liveDiff) whyUnread(query cluster.Query, err error) string {
 	return collect.Explain(d.Client, err, "list")
 }
 
+// queries returns a query for each type that the user has named or, if none was named, for each type in scope. It also fills
+// targetTypes.
 func (d *liveDiff) queries(offered *cluster.Discovery) (queries []cluster.Query, err error) {
 	add := func(t cluster.Type, name string) {
 		query := cluster.Query{Type: t, Namespace: d.Namespace, Name: name, MetadataOnly: true}

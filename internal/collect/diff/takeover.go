@@ -19,10 +19,12 @@ var (
 	workloadSelector = fields.Of("spec", "selector")
 )
 
-// annotated returns the manifest in the last-applied annotation or in kapp's, or nil. It ignores an annotation that is out of
-// date because another applier has taken over. The keeper of an annotation is the managedFields entry that last wrote it.
-// isListed says that an app lists the object as its own.
-func annotated(ctx context.Context, live *object.Object, isListed bool) (*desired.Manifest, error) {
+// annotatedManifest returns the manifest in the last-applied annotation or in kapp's, or nil. It ignores an annotation that is out of
+// date because another applier has taken over. isListed says that an app lists the object as its own.
+//
+// In this file, the keeper of an annotation is the managedFields entry that last wrote it. The role Deployer is that of a tool that
+// applies manifests, and Hand that of a command for a single change, such as kubectl edit.
+func annotatedManifest(ctx context.Context, live *object.Object, isListed bool) (*desired.Manifest, error) {
 	lastApplied, err := desired.Annotated(ctx, live, report.LastAppliedRecord)
 	if lastApplied != nil {
 		keeper := lastAppliedKeeper(live)
@@ -139,6 +141,7 @@ func contentOf(manifest, live *object.Object) []fields.Path {
 		path := leaf.Path
 		isMark := path.Under("metadata", "labels") || path.Under("metadata", "annotations")
 		isContent := !path.Under("metadata") && !path.Under("status")
+		// A single label or annotation has a path of three parts. A shorter one is the map itself.
 		if !isContent && (!isMark || len(path) < 3) {
 			continue
 		}

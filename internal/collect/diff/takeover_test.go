@@ -75,7 +75,7 @@ func TestWhenAnAnnotationIsStale(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		record, err := annotated(t.Context(), live, test.isListed)
+		record, err := annotatedManifest(t.Context(), live, test.isListed)
 		if err != nil || (record == nil) != test.stale {
 			t.Errorf("%s: stale is %t, error %v", name, record == nil, err)
 		}

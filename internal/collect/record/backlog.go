@@ -37,6 +37,7 @@ func (b *backlog) hold(seen *object.Observation, about report.ObjectRef) {
 		copied.Object = &object.Object{JSON: strings.Clone(seen.Object.JSON)}
 	}
 	key := object.KeyOf(about).Clone()
+	// Rebuild the reference from the copied strings, for the same reason. Its version does not matter.
 	about = report.ObjectRef{APIVersion: key.Group + "/", Kind: key.Kind, Namespace: key.Namespace, Name: key.Name}
 	b.queue = append(b.queue, held{&copied, about})
 	b.size += copied.Size()
@@ -57,6 +58,7 @@ func (b *backlog) release(isWanted func(held) bool) (released []held) {
 
 // makeRoom drops the oldest, until a quarter of the backlog is free.
 func (b *backlog) makeRoom() {
+	// Beyond maxLost the map starts afresh, and the earlier losses are no longer reported.
 	if b.lost == nil || len(b.lost) > maxLost {
 		b.lost = map[object.Key]bool{}
 	}

@@ -60,12 +60,14 @@ func (f *filter) add(seen *object.Observation) {
 	switch {
 	case !tellsOfObject, seen.Sample != nil, isNameless, f.relevant[key]:
 		f.record(seen)
+	// The object is a subject itself. What was held back of it must be written first.
 	case !seen.Related:
 		if f.waiting[key] {
 			delete(f.waiting, key)
 			f.release(func(h held) bool { return object.KeyOf(h.about) == key })
 		}
 		f.record(seen)
+	// The object is only context so far.
 	default:
 		f.backlog.hold(seen, ref)
 		f.waiting[key.Clone()], f.hasHeldBack = true, true

@@ -26,6 +26,7 @@ func nameIn(seen *object.Observation) types.NamespacedName {
 	return types.NamespacedName{Namespace: seen.Log.About.Namespace, Name: seen.Log.About.Name}
 }
 
+// hold keeps a line. Beyond heldLogBytes, it drops the oldest quarter of the lines.
 func (l *logLines) hold(seen *object.Observation) {
 	l.held = append(l.held, seen)
 	if l.size += seen.Size(); l.size <= heldLogBytes {
@@ -48,6 +49,7 @@ func (l *logLines) finish(grounds object.Grounds, record func(*object.Observatio
 	for _, trace := range grounds.Traces {
 		record(&object.Observation{Trace: &trace, Cluster: trace.Object.Cluster})
 	}
+	// A line without its text gets a number instead, which is the same for all lines with the same message template.
 	numbers := map[string]int{}
 	for _, seen := range l.held {
 		quoted, isReported := grounds.Logs[nameIn(seen)]

@@ -13,6 +13,7 @@ import (
 // revisedWhileWatching is the size up to which a recording is rewritten during the run. Reading stops while that happens.
 const revisedWhileWatching = 16 << 20
 
+// catchUpEvery is how often a watch looks through the backlog for objects that have turned out to be relevant.
 const catchUpEvery = time.Second
 
 // Recording takes all observations of a run. It is not safe for concurrent use.
@@ -20,8 +21,8 @@ type Recording struct {
 	filter *filter
 	writer *writer
 	logs   logLines
-	// read has the objects that a client keeps reading.
-	read []report.ObjectRef
+	// readOften has the objects that a client keeps reading.
+	readOften []report.ObjectRef
 	// caughtUp is when the backlog was last looked through during a watch.
 	caughtUp time.Time
 	// ShowsLogs means that the report shows each log line about a subject, as the history command does.
@@ -46,6 +47,7 @@ func (r *Recording) Add(seen *object.Observation) {
 	switch {
 	case seen.Log != nil && !r.ShowsLogs:
 		r.logs.hold(seen)
+	// A Trace can only come from an earlier recording. It is left out here, because Finish records those that this report uses.
 	case seen.Trace == nil:
 		r.filter.add(seen)
 	}
@@ -56,7 +58,7 @@ func (r *Recording) AddReads(sums []*object.Observation) {
 	for _, sum := range sums {
 		if request := sum.Reads.Request; request != nil && len(sum.Reads.Spans) > 0 {
 			// Record the writes to that object too, because they may explain why the client keeps reading it.
-			r.read = append(r.read, request.Target())
+			r.readOften = append(r.readOften, request.Target())
 		}
 		r.writer.record(sum)
 	}
@@ -76,7 +78,7 @@ func (r *Recording) CatchUp() {
 
 // Finish adds what the report is about, and hides all credentials that are known by now.
 func (r *Recording) Finish(result report.Report, grounds object.Grounds) {
-	r.filter.finish(result, r.read)
+	r.filter.finish(result, r.readOften)
 	r.logs.finish(grounds, r.writer.record)
 	r.writer.revise()
 }

@@ -16,29 +16,29 @@ type writer struct {
 	failed  bool
 }
 
-func (r *writer) record(seen *object.Observation) {
-	if r.failed {
+func (w *writer) record(seen *object.Observation) {
+	if w.failed {
 		return
 	}
-	if r.file.Size() == 0 {
-		r.learned = r.redactor.Learned()
+	if w.file.Size() == 0 {
+		w.learned = w.redactor.Learned()
 	}
-	r.check(r.file.Record(redact.Hide(r.redactor, seen)))
+	w.check(w.file.Record(redact.Hide(w.redactor, seen)))
 }
 
 // revise hides the values that were learned only after a line had been written with them.
-func (r *writer) revise() {
-	if r.learned == r.redactor.Learned() {
+func (w *writer) revise() {
+	if w.learned == w.redactor.Learned() {
 		return
 	}
-	r.learned = r.redactor.Learned()
-	r.check(r.file.Revise(func(seen *object.Observation) *object.Observation { return redact.HideAgain(r.redactor, seen) }))
+	w.learned = w.redactor.Learned()
+	w.check(w.file.Revise(func(seen *object.Observation) *object.Observation { return redact.HideAgain(w.redactor, seen) }))
 }
 
 // check reports a failure at once, because the user may be about to wait for hours.
-func (r *writer) check(err error) {
-	if err != nil && !r.failed {
-		r.failed = true
-		r.notice("warning: " + err.Error() + "; the run goes on without recording")
+func (w *writer) check(err error) {
+	if err != nil && !w.failed {
+		w.failed = true
+		w.notice("warning: " + err.Error() + "; the run goes on without recording")
 	}
 }

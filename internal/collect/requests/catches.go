@@ -39,6 +39,7 @@ type catch struct {
 	at time.Time
 }
 
+// tally is how often a suspect was caught, and when it last was.
 type tally struct {
 	times int
 	last  time.Time
@@ -71,8 +72,9 @@ func newCaughtWrites() *caughtWrites {
 func (c *caughtWrites) addVersion(resource schema.GroupResource, o *object.Object, at time.Time) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
+	// Make room. The pending writes are decided first, because they need the entries that are about to be dropped.
 	if len(c.changed) >= maxCaught {
-		c.settle(at.Add(-nearby))
+		c.decidePending(at.Add(-nearby))
 		maps.DeleteFunc(c.changed, func(_ place, changed time.Time) bool { return at.Sub(changed) > 2*nearby })
 	}
 	c.versions[resource]++
@@ -84,6 +86,7 @@ func (c *caughtWrites) addVersion(resource schema.GroupResource, o *object.Objec
 	}
 }
 
+// addWrite takes a write that was seen in flight and has just ended. It stays pending until a version has had time to arrive.
 func (c *caughtWrites) addWrite(write cluster.InFlight, at time.Time) {
 	caught := suspect{WriteType: write.WriteType, user: write.User, namespace: write.Namespace, name: write.Name}
 	if caught.name == "" {
@@ -95,24 +98,24 @@ func (c *caughtWrites) addWrite(write cluster.InFlight, at time.Time) {
 	}
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	c.settle(at.Add(-nearby))
+	c.decidePending(at.Add(-nearby))
 	c.onType[write.WriteType]++
 	c.pending = append(c.pending, catch{caught, at})
 }
 
-// settle decides on the pending writes that ended before a time.
-func (c *caughtWrites) settle(before time.Time) {
+// decidePending decides on the pending writes that ended before a time.
+func (c *caughtWrites) decidePending(before time.Time) {
 	if len(c.noVersion) >= maxCaught {
 		c.forgetRarest()
 	}
 	for len(c.pending) > 0 && c.pending[0].at.Before(before) {
-		c.count(c.noVersion, c.pending[0])
+		c.countIfNoVersion(c.noVersion, c.pending[0])
 		c.pending = c.pending[1:]
 	}
 }
 
-// count adds a write to noVersion, unless its place has had a version that the write could have made.
-func (c *caughtWrites) count(noVersion map[suspect]tally, caught catch) {
+// countIfNoVersion adds a write to noVersion, unless its place has had a version that the write could have made.
+func (c *caughtWrites) countIfNoVersion(noVersion map[suspect]tally, caught catch) {
 	if c.changed[caught.place()].Before(caught.at.Add(-nearby)) {
 		noVersion[caught.suspect] = tally{times: noVersion[caught.suspect].times + 1, last: caught.at}
 	}
@@ -131,7 +134,7 @@ func (c *caughtWrites) withoutVersion() map[suspect]tally {
 	defer c.mutex.Unlock()
 	noVersion := maps.Clone(c.noVersion)
 	for _, caught := range c.pending {
-		c.count(noVersion, caught)
+		c.countIfNoVersion(noVersion, caught)
 	}
 	return noVersion
 }

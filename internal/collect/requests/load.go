@@ -41,7 +41,7 @@ type Meter struct {
 	Targets   []cluster.Query
 }
 
-// Begin must come before the first version.
+// Begin tells the engine which types the server has. It must be called before the first version of an object arrives.
 func (m *Meter) Begin() {
 	kinds := lists.Map(m.Types, func(t cluster.Type) object.StoredType {
 		return object.StoredType{GroupResource: resourceOf(t), Kind: t.Kind}
@@ -49,8 +49,8 @@ func (m *Meter) Begin() {
 	m.Out.Add(&object.Observation{Load: &object.Load{Types: kinds}})
 }
 
-// Run measures the load, and reports whether it could measure anything. It waits for the look-back first, because our own
-// requests would be most of what is counted.
+// Run measures the load, and reports whether it could measure anything. It first waits until the survey has read all history, because
+// our own requests would otherwise be most of what is counted.
 func (m *Meter) Run(ctx context.Context) (measured bool) {
 	var others backport.WaitGroup
 	others.Go(func() { m.countEvents(ctx) })
@@ -92,7 +92,8 @@ func (m *Meter) asksAbout(r *object.Request) bool {
 	})
 }
 
-// add leaves out what the user did not ask about.
+// add passes a measurement to the sink, without the requests that the user did not ask about. A measurement that is marked WholeServer
+// cannot be narrowed to the scope, and is passed on whole.
 func (m *Meter) add(load *object.Load) {
 	if !load.WholeServer {
 		load.Requests = lists.Filter(load.Requests, func(r object.CountedRequest) bool { return m.asksAbout(&r.Request) })
@@ -124,6 +125,7 @@ var errNoReading = errors.New("the server did not answer in time")
 
 // count reads the counters again. Behind a load balancer, it can take several tries to meet the same server.
 func (m *Meter) count(ctx context.Context, first *cluster.Counters) error {
+	// After Ctrl-C, one last short reading still gives the rates so far.
 	if ctx.Err() != nil {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), lastReading)
@@ -135,6 +137,7 @@ func (m *Meter) count(ctx context.Context, first *cluster.Counters) error {
 			return err
 		}
 		load := last.LoadSince(first)
+		// Another server has answered.
 		if load == nil {
 			continue
 		}

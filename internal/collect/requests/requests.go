@@ -87,7 +87,9 @@ type Look struct {
 	watches     map[schema.GroupResource][]Watch
 
 	// first has the first reading of each server, by its start time.
-	first  map[float64]*cluster.Counters
+	first map[float64]*cluster.Counters
+	// counts is how far the counters have risen since the first reading. Unstored is the writes among them that failed or changed
+	// nothing.
 	counts map[cluster.WriteType]object.Counts
 	// samplerErr is why no more requests in flight can be read, or nil.
 	samplerErr error
@@ -130,8 +132,10 @@ func (l *Look) watchesOf(resource schema.GroupResource) []Watch {
 	return l.watches[resource]
 }
 
-// Run returns once the survey's own tasks and the look are done. The first reading of the counters
-// is taken during the look-back, so that a healthy cluster costs next to no time.
+// Run returns once the survey's own tasks and the look are done.
+//
+// With --for, it looks for as long as the survey watches. Without it, it takes one brief look after the survey has read the history.
+// The first reading of the counters is taken meanwhile, so that a healthy cluster costs next to no time.
 func (l *Look) Run(ctx context.Context) {
 	if l.For > 0 {
 		// Once no watch is left, nothing can show that an object did not change.
@@ -229,6 +233,7 @@ func (l *Look) lookBriefly(ctx context.Context) error {
 	l.Progress.Until.Store(end.UnixMilli())
 	for checkAfter := time.Now(); ; {
 		l.sample(ctx, min(briefRound, time.Until(end)))
+		// Without samples only the counters are left, and those say nothing about a part of the cluster.
 		if l.samplerErr != nil && !l.CoversCluster {
 			return nil
 		}
@@ -245,6 +250,7 @@ func (l *Look) lookBriefly(ctx context.Context) error {
 		if err != nil || isOver || lists.All(candidates, isCounted) {
 			return err
 		}
+		// The suspects are known, but the counters are still too low for a finding. Give them time to rise.
 		checkAfter = time.Now().Add(minRound)
 	}
 }

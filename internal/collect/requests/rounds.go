@@ -31,6 +31,7 @@ func (l *Look) lookInRounds(ctx context.Context) (err error) {
 	return nil
 }
 
+// lookOnce lets the counters run for countingSpan. If they show enough empty or failed writes, it samples the requests in flight.
 func (l *Look) lookOnce(ctx context.Context) error {
 	clear(l.first)
 	l.caught.forget()

@@ -21,6 +21,7 @@ const maxOwners = 4
 func (l *Look) watchOn(caught suspect) (Watch, bool) {
 	for _, w := range l.watchesOf(caught.GroupResource) {
 		inNamespace := !w.Query.Type.Namespaced || w.Query.Namespace == "" || w.Query.Namespace == caught.namespace
+		// A create in flight shows no name, so it may be for the watched object.
 		hasName := w.Query.Name == "" || w.Query.Name == caught.name || caught.Verb == "create"
 		if inNamespace && hasName {
 			return w, true
@@ -53,6 +54,7 @@ func accountFor(suspects map[suspect]tally, writes []cluster.WriteType) bool {
 
 // publish reads the counters, and hands the rules all that is known so far.
 func (l *Look) publish(ctx context.Context) error {
+	// After Ctrl-C, one last short reading still gives the counts so far.
 	if ctx.Err() != nil {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), lastReading)
@@ -61,6 +63,7 @@ func (l *Look) publish(ctx context.Context) error {
 	if err := l.readCounts(ctx); err != nil {
 		return err
 	}
+	// The versions of the latest writes may still be on their way.
 	if len(l.caught.withoutVersion()) > 0 {
 		pause(ctx, watchDelay)
 	}
@@ -95,6 +98,7 @@ func (l *Look) publishSuspect(w Watch, caught suspect, tally tally) {
 	}})
 }
 
+// publishTypes reports the counts of whole types, which show a loop even if no writer was caught.
 func (l *Look) publishTypes() {
 	for write, counts := range l.counts {
 		watches := lists.Filter(l.watchesOf(write.GroupResource), func(w Watch) bool { return !w.ForChildren })
@@ -122,7 +126,7 @@ func (l *Look) fetchPlace(ctx context.Context, w Watch, caught suspect) {
 	l.fetchedAt[caught.place()] = true
 	if caught.name == object.AnyName {
 		siblings := cluster.Query{Type: w.Query.Type, Namespace: caught.namespace, MetadataOnly: true}
-		_ = l.Client.Feed(siblings, l.Out.AddRelated).Present(ctx)
+		_ = l.Client.Feed(siblings, l.Out.AddRelated).ListCurrent(ctx)
 		return
 	}
 	next := w.Query.Type
@@ -135,6 +139,7 @@ func (l *Look) fetchPlace(ctx context.Context, w Watch, caught suspect) {
 		l.Out.AddRelated(&object.Observation{Object: o, Snapshot: true})
 		owner, owned := o.Owner()
 		at := slices.IndexFunc(l.Types, func(t cluster.Type) bool { return t.Kind == owner.Kind && t.Group == owner.Group() })
+		// The owners are needed only to connect a child to the object that the user has named.
 		if !owned || at < 0 || !w.ForChildren {
 			return
 		}

@@ -48,6 +48,7 @@ func (c *cutoff) apply(seen *object.Observation) *object.Observation {
 	if !isLater {
 		return seen
 	}
+	// A summary of repeated reads covers several spans of time. Keep those that ended before the cutoff.
 	if seen.Reads != nil && seen.Reads.Request != nil {
 		inTime := lists.Filter(seen.Reads.Spans, func(span object.Span) bool { return !span.Last.After(c.at) })
 		reads := &object.Reads{Request: seen.Reads.Request, Spans: inTime}
@@ -87,12 +88,14 @@ func (c *cutoff) noteVersion(seen *object.Observation, hasLaterTime bool) (isLat
 		}
 	case !isLater:
 		c.seenInTime[key] = true
+	// The object existed at the cutoff, but has shown no version from then so far. Storing false makes gapsOfCutoff count it.
 	case !c.seenInTime[key] && !o.Created.After(c.at):
 		c.seenInTime[key] = false
 	}
 	return isLater
 }
 
+// gapsOfCutoff reports the objects and the Events whose state at the cutoff is not known.
 func (s *Sink) gapsOfCutoff() (gaps []report.Gap) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()

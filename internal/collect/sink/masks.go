@@ -6,8 +6,9 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/source/desired"
 )
 
-// Cover learns the credentials of a manifest, its live object and its release. Both release and live may be nil.
-func (s *Sink) Cover(release *desired.Release, manifest *desired.Manifest, live *object.Object) {
+// LearnManifest learns the credentials of a manifest, its live object and its Helm release, so that the report hides them. A chart can
+// render a value into any of its objects, so all objects of a release share one set of values. Both release and live may be nil.
+func (s *Sink) LearnManifest(release *desired.Release, manifest *desired.Manifest, live *object.Object) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	s.redactor.Learn(manifest.Object, live)

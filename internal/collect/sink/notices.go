@@ -19,7 +19,8 @@ type News struct {
 // newsState is what has been told so far.
 type newsState struct {
 	tracker notices.Tracker
-	unseen  map[report.Gap]bool
+	// unseen has the gaps and the skipped checks that have been told, by keyOf.
+	unseen map[report.Gap]bool
 	// unreadLogs says why the logs of the latest round could not be read.
 	unreadLogs []report.Gap
 }
@@ -52,9 +53,10 @@ func (s *Sink) TakeNews(isLast bool) News {
 	return redact.Hide(&s.redactor, news)
 }
 
+// maxToldGaps bounds the memory of a long watch. Beyond it, newsState.unseen starts afresh with the present gaps.
 const maxToldGaps = 50_000
 
-// keyOf stays the same while a gap only grows, so that it is told once.
+// keyOf returns what identifies a gap. A gap whose text changes, such as one with a count, has a Topic, so that it is told only once.
 func keyOf(gap report.Gap) report.Gap {
 	if gap.Topic != "" {
 		return report.Gap{Topic: gap.Topic}

@@ -28,6 +28,7 @@ import (
 type Sink struct {
 	mutex    sync.Mutex
 	redactor redact.Redactor
+	// releases has the values to hide in the objects of each Helm release.
 	releases map[*desired.Release]*redact.Release
 	upgrades desired.Upgrades
 	// recording may be nil.
@@ -42,12 +43,14 @@ type Sink struct {
 	cutoff *cutoff
 	closed bool
 
+	// watching means that the run has begun to follow live changes, and lostAWatch that a gap has occurred since.
 	watching, lostAWatch atomic.Bool
 }
 
 // New returns a sink with an engine of its own.
 func New(analysis engine.Options, progress *collect.Progress) *Sink {
 	s := &Sink{engine: engine.New(analysis), progress: progress, releases: map[*desired.Release]*redact.Release{}}
+	// The report repeats these paths and flags in its commands. They must stay readable even if a Secret has the same value.
 	s.redactor.Spare(append(filepath.SplitList(analysis.Kubectl.Kubeconfigs), analysis.Kubectl.Flags...)...)
 	s.redactor.Spare(analysis.From...)
 	return s
@@ -66,6 +69,7 @@ func (s *Sink) Add(seen *object.Observation) {
 	if seen.Gap != nil && s.watching.Load() {
 		s.lostAWatch.Store(true)
 	}
+	// A Helm record is a Secret, so it must be summed up before the redactor removes its content.
 	if seen.Object != nil && seen.Upgrade == nil {
 		seen.Upgrade = s.upgrades.Of(seen.Object)
 	}
@@ -118,11 +122,11 @@ func (s *Sink) UncheckedIfQuiet(check report.Gap) {
 	s.ifQuiet = append(s.ifQuiet, check)
 }
 
-// Miss reports a gap in something that the user named, which also makes the run fail.
-func (s *Sink) Miss(gap report.Gap) { s.MissIf(true, gap) }
+// GapAndFail reports a gap in something that the user named, which also makes the run fail.
+func (s *Sink) GapAndFail(gap report.Gap) { s.GapAndFailIf(true, gap) }
 
-// MissIf reports a gap, which is a failure too if the user has asked for that very thing.
-func (s *Sink) MissIf(asked bool, gap report.Gap) {
+// GapAndFailIf reports a gap, which is a failure too if the user has asked for that very thing.
+func (s *Sink) GapAndFailIf(asked bool, gap report.Gap) {
 	s.Gap(gap)
 	if asked {
 		s.Fail(fmt.Errorf("%s: %s", gap.What, gap.Why))
@@ -146,7 +150,7 @@ func (s *Sink) AddProblems(problems []files.Problem) {
 		if problem.Harmless {
 			s.Unchecked(gap)
 		} else {
-			s.MissIf(problem.Fatal, gap)
+			s.GapAndFailIf(problem.Fatal, gap)
 		}
 	}
 }

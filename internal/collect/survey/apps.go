@@ -55,9 +55,10 @@ func (s *liveSurvey) readApp(ctx context.Context, query cluster.Query, appType *
 	} else {
 		err = s.getApp(bounded, query, found)
 	}
+	// Some tools report drift only in the app's Events, and not in its status.
 	if err == nil && appType.TellsInEvents && s.Needs[rules.Events] {
 		own := cluster.Query{Type: events, Namespace: query.Namespace, Fields: "involvedObject.name=" + fields.EscapeValue(query.Name)}
-		err = s.Client.Feed(own, s.out.AddRelated).Present(bounded)
+		err = s.Client.Feed(own, s.out.AddRelated).ListCurrent(bounded)
 	}
 	switch {
 	case err == nil, apierrors.IsNotFound(err), ctx.Err() != nil:
@@ -76,7 +77,8 @@ func (s *liveSurvey) getApp(ctx context.Context, query cluster.Query, found func
 	return err
 }
 
-// searchApp looks for an app by its name alone.
+// searchApp looks for an app by its name alone. If the user may not list in all namespaces, it tries the namespace in which the tool
+// is usually installed.
 func (s *liveSurvey) searchApp(ctx context.Context, query cluster.Query, usualNamespace string, found func(*object.Object)) error {
 	_, err := s.Client.List(ctx, query, found)
 	if !apierrors.IsForbidden(err) || usualNamespace == "" {

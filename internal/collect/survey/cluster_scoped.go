@@ -8,7 +8,8 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
-// noteClusterScoped names what a sweep of one namespace has left out, although it belongs to an operator that works there.
+// noteClusterScoped names the cluster-scoped custom types that a sweep of one namespace has left out. It names only those of an API
+// group that has objects in the namespace, because the same operator is likely to work on both.
 func (s *liveSurvey) noteClusterScoped(types []cluster.Type) {
 	const shownKinds = 3
 	if s.Namespace == "" || s.IsNamed() {

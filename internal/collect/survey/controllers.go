@@ -19,6 +19,8 @@ func (s *liveSurvey) traceControllers(ctx context.Context) (finish func()) {
 	options := controllers.Options{
 		Client: s.Client, Out: s.out, Namespace: s.Namespace, Named: s.namesObjects(), Given: s.Analysis.Controller, Logs: s.Logs,
 	}
+	// Only the history command has a journal. It shows log lines only for named objects or a named controller, and only if it is not
+	// filtered by manager or field.
 	if journal := s.Analysis.Journal; journal != nil {
 		// A controller that logs a lot must not push the writes out of a history.
 		const shareOfLog = 4
@@ -48,6 +50,7 @@ func (s *liveSurvey) traceControllers(ctx context.Context) (finish func()) {
 	}
 }
 
+// checkGivenIsInFiles reports a --controller that the files do not have.
 func (w Work) checkGivenIsInFiles(out *sink.Sink) {
 	isThere := w.Analysis.Controller.Name == ""
 	out.WithPrograms(func(index *program.Index) { isThere = isThere || index.HasGiven() })
@@ -73,6 +76,7 @@ func (s *liveSurvey) followLogs(ctx context.Context, search *controllers.Search,
 		}
 		start := time.Now()
 		search.Round(ctx)
+		// If a round is slow, wait longer, so that reading logs takes at most a quarter of the time.
 		wait = max(logsEvery, 3*time.Since(start))
 		if !isLoaded {
 			isLoaded = true

@@ -26,11 +26,13 @@ type endedWatch struct {
 	why   purpose
 }
 
-// keepWatching advances the report's time, so that a loop is seen to stop even if nothing is written any more.
-// The time does not advance while the server does not answer, because changes would then be missed.
+// keepWatching advances the report's time, so that a loop is seen to stop even if nothing is written any more. The time does not
+// advance while the server does not answer, because changes would then be missed.
+// It also restarts the watches that have ended. With sweeps, it starts watches for new types too.
 func (s *liveSurvey) keepWatching(ctx context.Context, sweeps bool) {
 	ctx, cancel := context.WithDeadline(ctx, s.start.Add(s.For))
 	defer cancel()
+	// Wait until all history has been read.
 	for s.Progress.Done.Load() < s.Progress.Total.Load() && wait(ctx, tick) {
 	}
 	known := map[schema.GroupKind]bool{}

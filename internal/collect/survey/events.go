@@ -11,7 +11,7 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
-// readEvents uses the core Events API. events.k8s.io serves the same objects.
+// readEvents reads the Events in the scope. It uses only the core API, because events.k8s.io serves the same objects.
 func (s *liveSurvey) readEvents(ctx context.Context, targets []cluster.Query) {
 	places := []string{s.Namespace}
 	// Events about cluster-scoped objects are kept in default.
@@ -31,7 +31,7 @@ func (s *liveSurvey) readEventsIn(ctx context.Context, namespace string, isSubje
 			}
 			s.out.Add(seen)
 		})
-		err := feed.Present(ctx)
+		err := feed.ListCurrent(ctx)
 		loaded()
 		if err == nil {
 			s.follow(ctx, feed, s.start.Add(s.For))
@@ -43,7 +43,7 @@ func (s *liveSurvey) readEventsIn(ctx context.Context, namespace string, isSubje
 
 func isClusterScoped(query cluster.Query) bool { return !query.Type.Namespaced }
 
-// asksAbout reports whether an Event alone makes its object a subject.
+// asksAbout reports whether an object is a subject, going by its reference alone. That is all that an Event or a request shows of it.
 func (s *liveSurvey) asksAbout(about report.ObjectRef, targets []cluster.Query) bool {
 	switch {
 	case s.Selector != nil, s.Release != "":

@@ -18,7 +18,7 @@ import (
 
 var nodeType = cluster.Known("", "v1", "Node", "nodes")
 
-// takeContext adds a related object, and follows its links one step further.
+// takeContext adds a related object. If the rules need owners, it also starts to read that object's own node, owner and sources.
 func (s *liveSurvey) takeContext(ctx context.Context, seen *object.Observation) {
 	if o := seen.Object; o != nil && s.Needs[rules.Owners] {
 		s.readNode(ctx, o)
@@ -57,6 +57,8 @@ func (s *liveSurvey) readClusterScopedOwner(ctx context.Context, o *object.Objec
 // readSources reads the objects that write this one, as its labels and annotations name them.
 func (s *liveSurvey) readSources(ctx context.Context, o *object.Object) {
 	for _, source := range tools.SourcesOf(o) {
+		// Only custom resources are read here. readApps reads the apps, and "Release" stands for a Helm release, which is not an API
+		// object.
 		if !tools.IsApp(source) && !object.IsBuiltIn(source.Group()) && source.Kind != "Release" {
 			kind := kschema.FromAPIVersionAndKind(source.APIVersion, source.Kind)
 			s.replayKind(ctx, kind, cluster.Query{Namespace: source.Namespace, Name: source.Name})
@@ -75,7 +77,7 @@ func (s *liveSurvey) readNode(ctx context.Context, pod *object.Object) {
 	if name == "" || slices.ContainsFunc(pod.Conditions(), isReady) || pod.Ending().Completed {
 		return
 	}
-	s.once("whole", cluster.Query{Type: nodeType, Name: name}, func(query cluster.Query, _ func()) {
+	s.once(getTask, cluster.Query{Type: nodeType, Name: name}, func(query cluster.Query, _ func()) {
 		if node, err := s.Client.Get(ctx, nodeType, "", query.Name); err == nil {
 			s.out.AddRelated(&object.Observation{Object: node, Snapshot: true})
 		}

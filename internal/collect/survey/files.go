@@ -17,6 +17,7 @@ import (
 // selection applies a scope to saved data, and notes which targets it has found.
 type selection struct {
 	collect.Scope
+	// found has the targets that the files have shown. anySubject means that at least one object is in the scope.
 	found      map[collect.Target]bool
 	anySubject bool
 	// owners has the objects that a target names, as the ownerReferences of their children show them.
@@ -40,6 +41,7 @@ func (w Work) readFiles(ctx context.Context, out *sink.Sink) error {
 			out.Add(seen)
 			return
 		}
+		// An object outside the scope is not judged. It may still hold credentials to hide, or show where a controller runs.
 		out.Learn(seen.Object)
 		out.Glance(seen)
 		if !seen.At.IsZero() {
@@ -67,16 +69,16 @@ func (w Work) readFiles(ctx context.Context, out *sink.Sink) error {
 			}
 			out.Unchecked(report.Gap{What: target.String(), Why: "only its children are in the files, so its own state is unknown"})
 		default:
-			out.Miss(report.Gap{What: target.String(), Why: "not in the files"})
+			out.GapAndFail(report.Gap{What: target.String(), Why: "not in the files"})
 		}
 	}
 	narrowed := w.Namespace != "" || w.Selector != nil
 	switch {
 	case s.anySubject:
 	case w.Release != "":
-		out.Miss(report.Gap{What: "Helm release " + w.Release, Why: "none of its objects is in the files"})
+		out.GapAndFail(report.Gap{What: "Helm release " + w.Release, Why: "none of its objects is in the files"})
 	case len(w.Targets) == 0 && narrowed:
-		out.Miss(report.Gap{What: "-n and -l", Why: "nothing in the files matches"})
+		out.GapAndFail(report.Gap{What: "-n and -l", Why: "nothing in the files matches"})
 	}
 	return nil
 }
@@ -112,6 +114,7 @@ func (s *selection) admit(seen *object.Observation) bool {
 		return true
 	}
 	inNamespace := s.Namespace == "" || ref.Namespace == s.Namespace
+	// The scope's own Namespace object belongs to the scope while it is being deleted, because it may be stuck.
 	if o := seen.Object; o != nil && o.Is("", "Namespace") && o.Name == s.Namespace && o.Deleting {
 		inNamespace = true
 	}

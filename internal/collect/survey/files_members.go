@@ -53,4 +53,5 @@ func (s *selection) noteMembers(app *object.Object) {
 	}
 }
 
+// isDeployed reports whether the labels or annotations of an object, which may be nil, name an app.
 func isDeployed(o *object.Object) bool { return o != nil && len(tools.AppsOf(o)) > 0 }

@@ -14,6 +14,7 @@ const (
 	newsTick = time.Second
 )
 
+// startStreaming passes results to the command's callback while the watch is still running, until stop is called.
 func (w Work) startStreaming(out *sink.Sink) (stop func()) {
 	switch {
 	case w.OnWrites != nil:

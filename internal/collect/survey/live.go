@@ -57,8 +57,10 @@ type liveSurvey struct {
 	// came before all history was read.
 	readable, found, cutShort atomic.Bool
 	firstError                atomic.Pointer[error]
-	// fetched has the context that has been asked for already.
-	fetched sync.Map
+	// started has a taskKey for each task that once has started.
+	started sync.Map
+	// members has a key of the type member for each object that an app among the subjects deploys.
+	members sync.Map
 	// groupsFound has the API groups of which an object was found.
 	groupsFound sync.Map
 
@@ -66,6 +68,7 @@ type liveSurvey struct {
 	ended     []endedWatch
 }
 
+// run discovers the types, starts a task for each thing that has to be read, and waits for all of them.
 func (s *liveSurvey) run(ctx context.Context) error {
 	offered, err := s.Client.Discover(ctx)
 	if ctx.Err() != nil {
@@ -87,13 +90,14 @@ func (s *liveSurvey) run(ctx context.Context) error {
 		s.Progress.Until.Store(s.start.Add(s.For).UnixMilli())
 	}
 	s.types, s.targets = offered.Types, queries
+	// The search for writes that store nothing can take a few seconds, so it is only for a command that may wait.
 	if s.MayWait && s.Needs[rules.Requests] && s.Release == "" {
 		s.requests = s.newLook()
 	}
 	meter := s.newMeter(queries)
 	custom := slices.ContainsFunc(queries, func(q cluster.Query) bool { return mayOwnAnything(q.Type) })
 	for _, query := range queries {
-		// Events have no history, so the top command only counts them.
+		// Only the top command accepts Events as a target. They have no history, so it just counts them.
 		if query.Type.Kind != "Event" {
 			s.spawn(ctx, query, named)
 		}
@@ -107,6 +111,7 @@ func (s *liveSurvey) run(ctx context.Context) error {
 		s.out.Gap(offered.Gaps...)
 		s.sweep(ctx, offered.Types, queries)
 	}
+	// A sweep lists only the metadata of pods, and leaves out the Namespace object. Add what the rules need of both.
 	if !s.IsNamed() && s.Needs[rules.Pods] {
 		s.readPodsInPhase(ctx, "Failed")
 		s.readPodsInPhase(ctx, "Pending")
@@ -154,6 +159,7 @@ func mayOwnAnything(t cluster.Type) bool {
 	return !object.IsBuiltIn(t.Group) && !tools.IsApp(report.ObjectRef{APIVersion: t.Group + "/", Kind: t.Kind})
 }
 
+// resolve turns the targets on the command line into queries.
 func (s *liveSurvey) resolve(offered *cluster.Discovery) (queries []cluster.Query, err error) {
 	for _, target := range s.Targets {
 		found := offered.Resolve(target.Type)
@@ -165,6 +171,7 @@ func (s *liveSurvey) resolve(offered *cluster.Discovery) (queries []cluster.Quer
 			return nil, err
 		}
 		for _, t := range found {
+			// Traffic is set only for the top command, which can count Events.
 			if t.Kind == "Event" && s.Analysis.Traffic == nil {
 				return nil, errors.New("name the objects that the Events are about; an object's Events are always read with it")
 			}
@@ -210,137 +217,10 @@ func (s *liveSurvey) sweep(ctx context.Context, types []cluster.Type, targets []
 	}
 }
 
+// isSwept reports whether a sweep reads a type. It reads one version of each type that can be watched. readEvents reads the Events.
 func isSwept(t cluster.Type) bool {
 	isEvent := t.Kind == "Event" && object.IsBuiltIn(t.Group)
 	return t.Preferred && t.Watchable && !isEvent
-}
-
-func (s *liveSurvey) spawn(ctx context.Context, query cluster.Query, why purpose) {
-	s.Progress.Total.Add(1)
-	s.tasks.Go(func() { s.read(ctx, query, why) })
-}
-
-// read replays the history of one query, and then watches on if there is reason to.
-func (s *liveSurvey) read(ctx context.Context, query cluster.Query, why purpose) {
-	found := false
-	take := func(seen *object.Observation) {
-		found = found || seen.Object != nil
-		happensNow := seen.Object != nil && !seen.At.IsZero()
-		if happensNow && s.requests != nil {
-			s.requests.AddVersion(query.Type, seen.Object, seen.At)
-		}
-		s.take(ctx, query.Type, seen, why)
-	}
-	feed := s.Client.Feed(query, take)
-	past, err := feed.LookBack(ctx)
-	if apierrors.IsForbidden(err) && query.Name != "" {
-		past, err = s.getInstead(ctx, query, take)
-	}
-	s.Progress.Done.Add(1)
-	if ctx.Err() != nil {
-		s.cutShort.Store(true)
-	}
-	if err != nil {
-		s.unreadable(query, why, err)
-		return
-	}
-	s.readable.Store(true)
-	if s.requests != nil && !past.Refused {
-		s.requests.AddWatch(requests.Watch{Feed: feed, Query: query, ForChildren: why == forChildren})
-	}
-	if query.Name != "" && found && past.Listed == 0 {
-		s.out.Gap(collect.GapIn(query, "it has been deleted, so only its history was read"))
-	}
-	if query.Name == "" || found || s.For > 0 {
-		s.watchOn(ctx, feed, query, past, why)
-	}
-	if found {
-		s.found.Store(true)
-		s.groupsFound.Store(query.Type.Group, true)
-	} else if query.Name != "" {
-		s.out.Miss(collect.GapIn(query, "not found"))
-	}
-}
-
-// watchOn follows a feed for as long as --for asks. If a named type has no history, it watches for a minute instead.
-func (s *liveSurvey) watchOn(ctx context.Context, feed *cluster.Feed, query cluster.Query, past cluster.Past, why purpose) {
-	until := s.start.Add(s.For)
-	if past.NoReplay != "" && ctx.Err() == nil {
-		gap := collect.GapIn(query, past.NoReplay)
-		gap.What = "the history of " + gap.What
-		s.out.Gap(gap)
-		if why == named && s.MayWait && s.For == 0 && !past.Refused {
-			until = time.Now().Add(fallbackWatch)
-			s.Progress.Until.Store(until.UnixMilli())
-			s.Notice(fmt.Sprintf("no history of %s: %s; watching for a minute instead (Ctrl-C reports now)", query, past.NoReplay))
-		}
-	}
-	if !past.Refused {
-		s.follow(ctx, feed, until)
-		s.noteEnd(ctx, query, why)
-	}
-}
-
-func (s *liveSurvey) follow(ctx context.Context, feed *cluster.Feed, until time.Time) {
-	if time.Now().Before(until) {
-		ctx, cancel := context.WithDeadline(ctx, until)
-		defer cancel()
-		s.out.StartWatching()
-		feed.Follow(ctx)
-	}
-}
-
-// getInstead serves a user who may get an object but not list it.
-func (s *liveSurvey) getInstead(ctx context.Context, query cluster.Query, take func(*object.Observation)) (cluster.Past, error) {
-	o, err := s.Client.Get(ctx, query.Type, query.Namespace, query.Name)
-	if apierrors.IsNotFound(err) {
-		return cluster.Past{Refused: true}, nil
-	} else if err == nil {
-		take(&object.Observation{Object: o, Snapshot: true})
-	}
-	return cluster.Past{Listed: 1, NoReplay: "forbidden: needs list and watch", Refused: true}, err
-}
-
-// take passes an observation to the sink, and starts to read the context of a subject. In a search for children, it drops an
-// object that cannot be one.
-func (s *liveSurvey) take(ctx context.Context, t cluster.Type, seen *object.Observation, why purpose) {
-	o := seen.Object
-	switch {
-	case o == nil:
-	case why != forChildren:
-		seen.Related = !o.Matches(s.Selector)
-		if !seen.Related {
-			s.readContext(ctx, o)
-		}
-	case !s.mayBeOwned(seen):
-		s.out.Learn(o)
-		return
-	default:
-		seen.Related = true
-		if seen.MetadataOnly && o.RollsOut() {
-			s.readOwnedWorkload(ctx, t, o)
-		}
-	}
-	s.out.Add(seen)
-}
-
-// mayBeOwned reports whether an object can be a descendant of a subject. It accepts any owned object that has changed. Of the
-// objects that were only listed, it accepts the direct children of a subject.
-func (s *liveSurvey) mayBeOwned(seen *object.Observation) bool {
-	owner, owned := seen.Object.Owner()
-	if !owned {
-		// Some operators mark their children with a label alone.
-		return slices.ContainsFunc(s.targets, func(q cluster.Query) bool { return q.Name != "" && seen.Object.LabelsWith(q.Name) != nil })
-	}
-	_, ofMember := s.fetched.Load(member(object.KeyOf(owner)))
-	return !seen.MetadataOnly || ofMember || isAmong(owner, s.targets)
-}
-
-func (s *liveSurvey) unreadable(query cluster.Query, why purpose, err error) {
-	s.firstError.CompareAndSwap(nil, &err)
-	if !errors.Is(err, context.Canceled) {
-		s.out.MissIf(why == named, collect.GapIn(query, collect.Explain(s.Client, err, "list and watch")))
-	}
 }
 
 // conclude returns an error if the report is empty only because nothing could be read or found.

@@ -15,7 +15,7 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
-// member is the key in liveSurvey.fetched for an object that an app among the subjects deploys.
+// member is the key in liveSurvey.members for an object that an app among the subjects deploys.
 type member object.Key
 
 // readMembers reads what an app deploys, as subjects. A sweep reads only the objects that the app's sync names, as context.
@@ -27,6 +27,7 @@ func (s *liveSurvey) readMembers(ctx context.Context, app *object.Object) {
 	case members.Cluster != "":
 	case !s.IsNamed():
 		s.readTroubled(ctx, app)
+	// The app does not list its objects, but marks them with a label.
 	case members.Labels != "":
 		s.readMarked(ctx, members)
 	default:
@@ -49,7 +50,7 @@ func (s *liveSurvey) readTroubled(ctx context.Context, app *object.Object) {
 
 // readWhole gets one object as context. The rules do without what the user may not get.
 func (s *liveSurvey) readWhole(ctx context.Context, query cluster.Query) {
-	s.once("whole", query, func(query cluster.Query, _ func()) {
+	s.once(getTask, query, func(query cluster.Query, _ func()) {
 		if whole, err := s.Client.Get(ctx, query.Type, query.Namespace, query.Name); err == nil {
 			s.out.AddRelated(&object.Observation{Object: whole, Snapshot: true})
 		}
@@ -60,11 +61,11 @@ func (s *liveSurvey) readWhole(ctx context.Context, query cluster.Query) {
 func (s *liveSurvey) readListed(ctx context.Context, listed []report.ObjectRef) {
 	const maxByName = 8
 	isListed := func(o *object.Object) bool {
-		_, known := s.fetched.Load(member(object.KeyOf(o.Ref())))
+		_, known := s.members.Load(member(object.KeyOf(o.Ref())))
 		return known
 	}
 	for _, ref := range listed {
-		s.fetched.Store(member(object.KeyOf(ref).Clone()), true)
+		s.members.Store(member(object.KeyOf(ref).Clone()), true)
 	}
 	place := func(ref report.ObjectRef) [3]string { return [3]string{ref.Group(), ref.Kind, ref.Namespace} }
 	for _, alike := range lists.GroupBy(listed, place) {
@@ -110,6 +111,7 @@ func (s *liveSurvey) readMemberType(ctx context.Context, query cluster.Query, fa
 		switch {
 		case ctx.Err() != nil:
 			s.cutShort.Store(true)
+		// A search by label tries every type. Most users may not list the cluster-scoped ones, so that is not a gap.
 		case apierrors.IsForbidden(err) && query.Labels != "" && !query.Type.Namespaced:
 			s.out.Unchecked(collect.GapIn(query, "the release may have objects of this type; needs list and watch"))
 		case err != nil:
@@ -121,10 +123,11 @@ func (s *liveSurvey) readMemberType(ctx context.Context, query cluster.Query, fa
 	})
 }
 
+// takeMember adds an object that an app deploys as a subject, and starts to read its context, its Events and its children.
 func (s *liveSurvey) takeMember(ctx context.Context, t cluster.Type, seen *object.Observation) {
 	o := seen.Object
 	s.found.Store(true)
-	s.fetched.Store(member(object.KeyOf(o.Ref()).Clone()), true)
+	s.members.Store(member(object.KeyOf(o.Ref()).Clone()), true)
 	s.readContext(ctx, o)
 	// Events about cluster-scoped objects are kept in default.
 	if place := cmp.Or(o.Namespace, "default"); s.Needs[rules.Events] && s.Namespace != "" && place != s.Namespace {

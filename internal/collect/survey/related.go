@@ -3,7 +3,6 @@ package survey
 import (
 	"cmp"
 	"context"
-	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
@@ -28,10 +27,11 @@ var (
 
 // readContext fetches, once, what the rules need to judge a subject.
 func (s *liveSurvey) readContext(ctx context.Context, o *object.Object) {
-	// The top command only counts.
+	// Traffic is set for the top command, which only counts and needs no context.
 	if s.Analysis.Traffic != nil {
 		return
 	}
+	// Even a sweep reads the whole pods of an object that a rule picks out.
 	if s.Needs[rules.Pods] && rules.SingleOut(s.Analysis.Rules, rules.Pods, o) {
 		s.readCurrent(ctx, collect.PodsOf(o))
 	}
@@ -59,6 +59,7 @@ func (s *liveSurvey) readContext(ctx context.Context, o *object.Object) {
 		s.readOwner(ctx, o)
 		s.readSources(ctx, o)
 	}
+	// The object writes a target, as a Certificate writes its Secret. Another object of its kind may write the same one.
 	if s.Needs[rules.Siblings] && len(tools.ClaimsOf(o)) > 0 {
 		s.replayKind(ctx, o.GroupVersionKind(), cluster.Query{Namespace: s.contextNamespace(o.Namespace)})
 	}
@@ -102,8 +103,8 @@ func (s *liveSurvey) readDescendants(ctx context.Context, o *object.Object) {
 		s.replay(ctx, inNamespace(jobs))
 		s.replay(ctx, inNamespace(collect.Pods))
 	case o.Is("", "Service"):
-		s.replay(ctx, s.forAllSubjects(cluster.Query{Type: endpointSlices, Namespace: o.Namespace, Labels: "kubernetes.io/service-name=" +
-			o.Name}))
+		ofService := cluster.Query{Type: endpointSlices, Namespace: o.Namespace, Labels: "kubernetes.io/service-name=" + o.Name}
+		s.replay(ctx, s.forAllSubjects(ofService))
 	}
 }
 
@@ -124,7 +125,8 @@ func (s *liveSurvey) contextNamespace(namespace string) string {
 	return cmp.Or(namespace, s.Namespace)
 }
 
-// readOwner reads the owner whole, since its spec says what is asked of its children.
+// readOwner reads the owner whole, since its spec says what is asked of its children. A Node, which owns the static pods, is left to
+// readNode.
 func (s *liveSurvey) readOwner(ctx context.Context, o *object.Object) {
 	if owner, owned := o.Owner(); owned && owner.Kind != "Node" {
 		query := s.forAllSubjects(cluster.Query{Namespace: o.Namespace, Name: owner.Name})
@@ -132,35 +134,6 @@ func (s *liveSurvey) readOwner(ctx context.Context, o *object.Object) {
 		s.replayKind(ctx, kschema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind), query)
 		if s.Namespace != "" {
 			s.readClusterScopedOwner(ctx, o)
-		}
-	}
-}
-
-// once starts a task for a query, unless a task of that name has been started for it before.
-// A task that goes on watching calls loaded once it has read the history.
-func (s *liveSurvey) once(name string, query cluster.Query, task func(query cluster.Query, loaded func())) {
-	if _, started := s.fetched.LoadOrStore([3]string{name, query.String(), query.Labels}, true); started {
-		return
-	}
-	if s.Progress.Total.Add(1)%forgetEvery == 0 {
-		s.forgetReads()
-	}
-	loaded := sync.OnceFunc(func() { s.Progress.Done.Add(1) })
-	s.tasks.Go(func() {
-		defer loaded()
-		task(query, loaded)
-	})
-}
-
-// forgetEvery is the number of tasks between two calls of forgetReads. Each new workload can start tasks, so liveSurvey.fetched
-// would otherwise grow for as long as a watch runs.
-const forgetEvery = 20_000
-
-// forgetReads forgets the one-time gets and lists, which at worst are then repeated. It keeps the watches, which must not start twice.
-func (s *liveSurvey) forgetReads() {
-	for key := range s.fetched.Range {
-		if task, isTask := key.([3]string); isTask && (task[0] == "present" || task[0] == "whole") {
-			s.fetched.Delete(key)
 		}
 	}
 }
@@ -195,7 +168,7 @@ func (s *liveSurvey) replay(ctx context.Context, query cluster.Query) {
 				"related to the checked objects; needs list and watch"))
 		case err != nil:
 			s.out.Gap(collect.GapIn(query, collect.Explain(s.Client, err, "list and watch")))
-		case !past.Refused:
+		case !past.CannotWatch:
 			s.follow(ctx, feed, s.start.Add(s.For))
 		}
 	})
@@ -207,13 +180,13 @@ func (s *liveSurvey) readPodsInPhase(ctx context.Context, phase string) {
 	query := s.query(collect.Pods, "")
 	query.Fields = "status.phase=" + phase
 	s.tasks.Go(func() {
-		_ = s.Client.Feed(query, func(seen *object.Observation) { s.takeContext(ctx, seen) }).Present(ctx)
+		_ = s.Client.Feed(query, func(seen *object.Observation) { s.takeContext(ctx, seen) }).ListCurrent(ctx)
 	})
 }
 
 // readOwnedWorkload reads whole a workload of which only the metadata was listed, since its status may be why its owner waits.
 func (s *liveSurvey) readOwnedWorkload(ctx context.Context, t cluster.Type, o *object.Object) {
-	s.once("whole", cluster.Query{Type: t, Namespace: o.Namespace, Name: o.Name}, func(query cluster.Query, _ func()) {
+	s.once(getTask, cluster.Query{Type: t, Namespace: o.Namespace, Name: o.Name}, func(query cluster.Query, _ func()) {
 		whole, err := s.Client.Get(ctx, t, query.Namespace, query.Name)
 		if err != nil {
 			return // its metadata is in hand, and it may be gone by now
@@ -228,8 +201,8 @@ func (s *liveSurvey) readOwnedWorkload(ctx context.Context, t cluster.Type, o *o
 
 // readCurrent reads context as it is now.
 func (s *liveSurvey) readCurrent(ctx context.Context, query cluster.Query) {
-	s.once("present", query, func(query cluster.Query, _ func()) {
-		err := s.Client.Feed(query, func(seen *object.Observation) { s.takeContext(ctx, seen) }).Present(ctx)
+	s.once(listTask, query, func(query cluster.Query, _ func()) {
+		err := s.Client.Feed(query, func(seen *object.Observation) { s.takeContext(ctx, seen) }).ListCurrent(ctx)
 		if err != nil && ctx.Err() == nil {
 			s.out.Gap(collect.GapIn(query, collect.Explain(s.Client, err, "list")))
 		}

@@ -17,11 +17,12 @@ import (
 
 // This file has what a survey does for requests that are only counted: the reads for the rules, and all of them for the top command.
 
-// reader takes from an audit log no more than the command needs.
+// reader takes from an audit log no more than the command needs. Analysis.Traffic is set only for the top command.
 func (w Work) reader(out *sink.Sink) files.Reader {
 	switch {
 	case w.Analysis.Traffic != nil && w.Analysis.Since.Ago != 0 && w.Until == (engine.TimeBound{}):
-		// The counts keep no times, so they must know beforehand where the duration begins.
+		// --since is a duration, which counts back from the newest time in the files. The counts keep no times, so that time must be
+		// known before counting starts.
 		return files.Reader{Detail: files.Requests, OnNewest: out.StartAt}
 	case w.Analysis.Traffic != nil:
 		return files.Reader{Detail: files.Requests}
@@ -36,6 +37,7 @@ func (s *selection) admitRequest(seen *object.Observation, r *object.Request) {
 	inNamespace := collect.InNamespace(r, s.Namespace)
 	isAskedAbout := inNamespace && !s.IsNarrow()
 	for _, target := range s.Targets {
+		// A request with a name and no namespace is for a cluster-scoped object, to which -n does not apply.
 		if r.Resource != "" && (inNamespace || (r.Namespace == "" && r.Name != "")) && target.Names(r.Target()) {
 			s.found[target] = true
 			isAskedAbout = s.Selector == nil

@@ -64,6 +64,7 @@ func (w Work) Run(ctx context.Context) (collect.Result, error) {
 	case err != nil:
 		return collect.Result{}, out.Abandon(err)
 	case w.Client != nil:
+		// A last observation says up to when the data reaches and, if no change was missed, since when every change has been seen.
 		end := &object.Observation{Context: w.Context, At: w.Client.Now().Truncate(time.Second)}
 		if w.For > 0 && !out.HasLostAWatch() {
 			end.WatchedFrom = w.Client.Now().Add(-time.Since(start)).Truncate(time.Second)

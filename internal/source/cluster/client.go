@@ -1,4 +1,7 @@
 // Package cluster talks to an API server, and can only read and dry-run.
+//
+// A request goes through retry, which repeats it, then the throttle, which bounds the requests in flight, and then the transports
+// login, readOnly and silenceGuard. A seat is the unit in which the server's API Priority and Fairness admits requests.
 package cluster
 
 import (

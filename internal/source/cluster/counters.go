@@ -43,7 +43,8 @@ type WriteType struct {
 	Verb, Subresource string
 }
 
-type requestSeries struct {
+// writeSeries is the labels of one counter of writes. apply marks a server-side apply.
+type writeSeries struct {
 	WriteType
 	code          int
 	apply, dryRun bool
@@ -55,9 +56,10 @@ type Counters struct {
 	// Started is the start time of the server's process. Two readings can be compared only if it is the same in both.
 	Started float64
 
-	requests map[requestSeries]int
-	// calls counts the requests of every verb, while requests counts only the writes.
-	calls                    map[callSeries]int
+	writes map[writeSeries]int
+	// calls counts the requests of every verb, while writes counts only the writes.
+	calls map[callSeries]int
+	// These have, for each type, the versions that its watch cache has received, the objects that are stored, and their size in bytes.
 	versions, objects, sizes map[schema.GroupResource]int
 }
 
@@ -86,7 +88,7 @@ func parseCounters(page io.Reader, at time.Time) (*Counters, error) {
 	}
 	counters := &Counters{
 		At:       at,
-		requests: map[requestSeries]int{},
+		writes:   map[writeSeries]int{},
 		calls:    map[callSeries]int{},
 		versions: byResource(families[versionsMetric]),
 		objects:  byResource(cmp.Or(families[objectsMetric], families[oldObjectsMetric])),
@@ -97,7 +99,7 @@ func parseCounters(page io.Reader, at time.Time) (*Counters, error) {
 	}
 	for _, metric := range families[requestsMetric].GetMetric() {
 		labels, count := labelsOf(metric), int(metric.GetUntyped().GetValue())
-		counters.addRequests(labels, count)
+		counters.addWrites(labels, count)
 		counters.addCalls(labels, count)
 	}
 	return counters, nil
@@ -140,7 +142,7 @@ func labelsOf(metric *dto.Metric) map[string]string {
 	return labels
 }
 
-func (c *Counters) addRequests(labels map[string]string, count int) {
+func (c *Counters) addWrites(labels map[string]string, count int) {
 	write := WriteType{
 		GroupResource: schema.GroupResource{Group: labels["group"], Resource: labels["resource"]},
 		Verb:          writeVerbs[labels["verb"]],
@@ -148,8 +150,8 @@ func (c *Counters) addRequests(labels map[string]string, count int) {
 	}
 	code, err := strconv.Atoi(labels["code"])
 	if err == nil && object.IsWrite(write.Verb, write.Subresource) {
-		series := requestSeries{WriteType: write, code: code, apply: labels["verb"] == "APPLY", dryRun: labels["dry_run"] != ""}
-		c.requests[series] += count
+		series := writeSeries{WriteType: write, code: code, apply: labels["verb"] == "APPLY", dryRun: labels["dry_run"] != ""}
+		c.writes[series] += count
 	}
 }
 
@@ -159,8 +161,8 @@ func (c *Counters) CountsVersions() bool { return len(c.versions) > 0 }
 // continues reports whether two readings can be of one server, whose counters never fall. The start
 // time alone is not proof: some platforms lack it, and two servers can share it.
 func (c *Counters) continues(earlier *Counters) bool {
-	for series, count := range earlier.requests {
-		if c.requests[series] < count {
+	for series, count := range earlier.writes {
+		if c.writes[series] < count {
 			return false
 		}
 	}
@@ -179,8 +181,8 @@ func (c *Counters) Since(earlier *Counters, watched map[schema.GroupResource]int
 	}
 	all := map[WriteType]object.Counts{}
 	succeeded := map[schema.GroupResource]int{}
-	for series, total := range c.requests {
-		rise := total - earlier.requests[series]
+	for series, total := range c.writes {
+		rise := total - earlier.writes[series]
 		if rise <= 0 {
 			continue
 		}
@@ -197,6 +199,7 @@ func (c *Counters) Since(earlier *Counters, watched map[schema.GroupResource]int
 			if series.apply {
 				counts.Applies += rise
 			}
+		// A 429 is about the server's load, and says nothing about the write.
 		case series.code >= http.StatusBadRequest && series.code != http.StatusTooManyRequests:
 			counts.Refused[series.code] += rise
 		}

@@ -64,7 +64,7 @@ func TestCountersOfTwoServersDoNotCompare(t *testing.T) {
 	startedLater := metricsPage(t, labels, 1)
 	startedLater.Started++
 	servedOthers := metricsPage(t, labels, 1)
-	servedOthers.requests[requestSeries{WriteType: patchOfDeployments, code: 422}] = 1
+	servedOthers.writes[writeSeries{WriteType: patchOfDeployments, code: 422}] = 1
 	for _, other := range []*Counters{startedLater, servedOthers} {
 		if got := metricsPage(t, labels, 2).Since(other, nil); len(got) > 0 {
 			t.Errorf("%+v", got)

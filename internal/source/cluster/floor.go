@@ -21,12 +21,13 @@ type cacheFloor struct {
 	margin uint64
 }
 
-// next notes a 410 for a watch from cursor, and returns where to start the next one, at most at now.
+// next notes a 410 for a watch from cursor, and returns where to start the next one. oldest is the floor that the 410 names. now is
+// the resourceVersion of the list, and the result is never beyond it.
 //
-// The first watch starts at resourceVersion 1, only to learn the floor. The next one starts exactly there. If that is refused,
-// either the floor has moved or another server has answered. Asking again shows which: a server that has the version accepts,
-// and a server that started later repeats its own floor, while on a busy type each answer names a new floor. Only in that last
-// case does the watch start ahead of the floor, by twice the last move. That margin doubles on each miss.
+// The first watch starts at resourceVersion 1, only to learn the floor. The next one starts exactly there. If that is refused, either
+// the floor has moved or another server has answered. Asking again shows which: a server that has the version accepts, and a server
+// that started later repeats its own floor, while on a busy type each answer names a new floor. Only in that last case does the watch
+// start ahead of the floor, by twice the last move. That margin doubles on each miss.
 func (c *cacheFloor) next(cursor, oldest, now uint64) uint64 {
 	earlier := c.named
 	c.named = append(c.named, oldest)

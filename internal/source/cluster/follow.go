@@ -40,6 +40,7 @@ func (f *Feed) Follow(ctx context.Context) {
 			err = f.resume(ctx)
 		}
 		if ctx.Err() != nil {
+			// The time is over. Report a gap only if the last watch was not working.
 			recovered := delivered > 0 || f.openFor() > healthyAfter
 			if recovered {
 				return

@@ -67,6 +67,7 @@ type hangs struct {
 	classes map[requestClass]classRecord
 }
 
+// classRecord is how the requests of one class have fared. cause is the error of the request that made the others be skipped.
 type classRecord struct {
 	// succeeded shows that not the whole class hangs, so each of its requests gets a try.
 	succeeded bool

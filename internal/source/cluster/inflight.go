@@ -45,8 +45,9 @@ type InFlight struct {
 // Sampler catches requests in flight. It is not safe for concurrent use.
 type Sampler struct {
 	client *Client
-	pause  time.Duration
-	next   time.Time
+	// pause is the least time between two readings, and next is when the next one is due.
+	pause time.Duration
+	next  time.Time
 	// roundTrip is the network's round-trip time, or 0 while that is not known.
 	roundTrip time.Duration
 	// lastTook is how long the last reading took.
@@ -80,6 +81,7 @@ func (s *Sampler) Next(ctx context.Context) (ended []InFlight, err error) {
 func (s *Sampler) Serving(ctx context.Context) (requests []object.Request, isReading bool, err error) {
 	page, err := s.read(ctx)
 	for r := range page.serving {
+		// QueryLost says that the page does not show the query string, and so no selector.
 		request := object.Request{
 			User: r.User, Verb: r.Verb, Resource: r.Resource, Subresource: r.Subresource, Name: r.Name, QueryLost: true,
 		}
@@ -105,6 +107,7 @@ func (s *Sampler) read(ctx context.Context) (reading, error) {
 	}
 	started := time.Now()
 	page, err := s.client.inFlight(ctx)
+	// Only the pace for a long page depends on the round-trip time, so it is measured when the first one comes. See lockTime.
 	if err == nil && !page.isBuffered && s.roundTrip == 0 {
 		s.roundTrip = s.client.roundTrip(ctx)
 	}

@@ -50,6 +50,7 @@ func (c *Counters) LoadSince(earlier *Counters) *object.Load {
 			continue
 		}
 		if series.code/100 == 2 && !series.dryRun && object.IsWrite(series.Verb, series.Subresource) {
+			// A Result marks a successful write. The counters tell nothing more of it.
 			counted.Result = &object.Result{}
 			// Ignore a single unchanged write: the server may have counted a request, but not yet the version that it made.
 			unchanged := writes[series.WriteType].Unchanged

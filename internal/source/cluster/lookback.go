@@ -14,9 +14,9 @@ const unpackedListBytes = 1 << 20
 type Past struct {
 	// Listed counts the objects that exist now.
 	Listed int
-	// NoReplay is why there is no history, or "". Refused means that watching will not help either.
-	NoReplay string
-	Refused  bool
+	// NoReplay is why there is no history, or "". CannotWatch means that watching will not help either.
+	NoReplay    string
+	CannotWatch bool
 }
 
 // LookBack delivers the recent changes that the server still holds in its watch cache, and the
@@ -27,6 +27,7 @@ func (f *Feed) LookBack(ctx context.Context) (Past, error) {
 	var order []*objectcache.Place
 	var newest uint64
 	// Listing first also wakes the cache of a custom type that nobody has read yet.
+	// now is the resourceVersion of the list, and newest is that of its newest object. The objects wait until the replay is over.
 	now, err := f.client.List(ctx, f.query, func(o *object.Object) {
 		key := object.KeyOf(o.Ref())
 		if listed[key] == nil {
@@ -58,6 +59,7 @@ func (f *Feed) LookBack(ctx context.Context) (Past, error) {
 	// The list goes last, as it is newer than anything that the replay has left out.
 	for i, place := range order {
 		o := place.Get()
+		// Free the memory of each object as it is delivered.
 		order[i] = nil
 		last, wasReplayed := replayed[object.KeyOf(o.Ref())]
 		if !wasReplayed || last < o.ResourceVersion {
@@ -68,8 +70,8 @@ func (f *Feed) LookBack(ctx context.Context) (Past, error) {
 	return past, nil
 }
 
-// Present delivers the objects as they are now, for a type that has no history, such as Events.
-func (f *Feed) Present(ctx context.Context) (err error) {
+// ListCurrent delivers the objects as they are now, for a type that has no history, such as Events.
+func (f *Feed) ListCurrent(ctx context.Context) (err error) {
 	f.cursor, err = f.client.List(ctx, f.query, f.deliverListed)
 	return err
 }

@@ -8,6 +8,7 @@ import (
 )
 
 // meter counts requests, times their answers, and follows the server's clock, against which all ages are measured.
+// skew is how far the server's clock is ahead of ours, and wait is the value of usualWait. Both are in nanoseconds.
 type meter struct{ requests, skew, wait atomic.Int64 }
 
 // addWait notes how long a good answer took to begin. An update that is lost in a race does no harm.

@@ -26,9 +26,10 @@ const (
 // now, or once it has reached newest and one more watch delivers nothing.
 func (f *Feed) replay(ctx context.Context, newest, now uint64) Past {
 	if now == 0 {
-		return Past{NoReplay: "the API of this type gives no resourceVersions", Refused: true}
+		return Past{NoReplay: "the API of this type gives no resourceVersions", CannotWatch: true}
 	}
 	timeLeft := lookBackDeadline
+	// A watch from resourceVersion 1 gets a 410 that names the floor, which is the oldest resourceVersion that the server has.
 	f.cursor = max(f.cursor, 1)
 	var floor cacheFloor
 	// begun is set once a change has arrived since the last jump to the floor.
@@ -53,10 +54,12 @@ func (f *Feed) replay(ctx context.Context, newest, now uint64) Past {
 			if f.cursor >= now && floor.outruns(now) {
 				return Past{NoReplay: "this type changes faster than its history can be read"}
 			}
+		// This 410 does not say where a watch could start.
 		case isExpired(err) && !begun:
 			return Past{NoReplay: "the server does not replay past changes to this type"}
 		case apierrors.IsForbidden(err), apierrors.IsMethodNotSupported(err):
-			return Past{NoReplay: "forbidden: needs watch", Refused: true}
+			return Past{NoReplay: "forbidden: needs watch", CannotWatch: true}
+		// This was the watch that confirms that no change is left.
 		case err == nil && delivered == 0 && f.cursor >= newest:
 			return Past{}
 		case ctx.Err() != nil, timeLeft <= 0 && f.cursor < now:
@@ -83,6 +86,7 @@ func (f *Feed) watchUpTo(ctx context.Context, newest, now uint64, timeLeft time.
 	return f.watch(ctx, timeout, func() bool { return f.cursor >= goal || f.openFor() >= timeLeft })
 }
 
+// giveUp ends a replay that is not complete. If some changes have arrived, it reports the rest as lost. Otherwise there is no history.
 func (f *Feed) giveUp(ctx context.Context, err error, begun bool) Past {
 	why := "the newest changes did not arrive in time"
 	switch {

@@ -108,6 +108,7 @@ func (c *Client) open(ctx context.Context, r request) (*answer, error) {
 		return nil, c.noteCrowding(err, concurrent)
 	}
 	c.throttle.succeed(time.Now())
+	// A watch needs a seat only until its answer begins.
 	if isWatch {
 		leave()
 	}
@@ -131,6 +132,7 @@ func (c *Client) noteCrowding(err error, concurrent int) error {
 	return crowdedError{err}
 }
 
+// send makes one HTTP request. It returns our own errors without client-go's wrapping.
 func (c *Client) send(ctx context.Context, r request) (body io.ReadCloser, contentType string, err error) {
 	transport := &responseRecorder{next: c.transport}
 	body, err = c.build(r, transport).Stream(withQuiet(ctx, r.quiet))

@@ -24,7 +24,8 @@ type Type struct {
 	categories []string
 }
 
-// Known returns a built-in, namespaced type, which needs no discovery.
+// Known returns a type without asking discovery. It is always marked as namespaced, so for a cluster-scoped type the caller must pass
+// no namespace.
 func Known(group, version, kind, resource string) Type {
 	return Type{
 		GroupVersionKind: schema.GroupVersionKind{Group: group, Version: version, Kind: kind},

@@ -94,6 +94,8 @@ func (f *Feed) take(line string) (changed bool, err error) {
 		return false, errNotKubernetes
 	}
 	seen := &object.Observation{Object: parsed, Deleted: eventType == watch.Deleted}
+	// A change behind the cursor has been delivered before. A deletion is never skipped, in case a server sends it with the
+	// resourceVersion that the object last had.
 	behindCursor := parsed.ResourceVersion != 0 && parsed.ResourceVersion <= f.cursor
 	if behindCursor && !seen.Deleted {
 		return false, nil
