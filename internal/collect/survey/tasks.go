@@ -9,7 +9,11 @@ import (
 // This file makes sure that a survey starts each task only once, however many objects need it.
 
 // taskKey identifies a task that must be started only once.
-type taskKey struct{ name, query, labels string }
+type taskKey struct {
+	name, query, labels string
+	// A task that reads only metadata does not stand in for one that needs whole objects.
+	metadataOnly bool
+}
 
 // The names of the tasks that read once and do not watch.
 const (
@@ -20,7 +24,7 @@ const (
 // once starts a task for a query, unless a task of that name has been started for it before.
 // A task that goes on watching calls loaded once it has read the history.
 func (s *liveSurvey) once(name string, query cluster.Query, task func(query cluster.Query, loaded func())) {
-	if _, started := s.started.LoadOrStore(taskKey{name, query.String(), query.Labels}, true); started {
+	if _, started := s.started.LoadOrStore(taskKey{name, query.String(), query.Labels, query.MetadataOnly}, true); started {
 		return
 	}
 	if s.Progress.Total.Add(1)%forgetEvery == 0 {
