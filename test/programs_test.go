@@ -147,6 +147,7 @@ func TestProgramsAndTheirLogs(t *testing.T) {
 		"a huge log":              testHugeLog,
 		"no right to the log":     testNoRightToLog,
 		"lines that come later":   testLogWhileWatching,
+		"one failed reading":      testFailedReading,
 		"the role for controller": testControllerRole,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -374,6 +375,22 @@ func testLogWhileWatching(t *testing.T, l *lab.Lab) {
 	wantFindings(t, r, "retry-loop Store/books")
 	if got := r.Findings[0].Evidence.Changes; got != failures {
 		t.Errorf("counted %d failures in %d readings of the log, want %d", got, o.pod.Log.Requests(), failures)
+	}
+}
+
+func testFailedReading(t *testing.T, l *lab.Lab) {
+	o := operate(t, l, "hiccup")
+	o.fail("quota exceeded")
+	watch := prepare(t, l.Kubeconfig, o.args("flapping", "--for", "12s", "-o", "json")...)
+	must(t, watch.Start())
+	for o.pod.Log.Requests() == 0 && t.Context().Err() == nil {
+		time.Sleep(20 * time.Millisecond)
+	}
+	o.pod.Log.FailNext()
+	r := watch.wait(t).report(t)
+	isOfLog := func(check report.Gap) bool { return strings.Contains(check.Why, "the runtime is busy") }
+	if o.pod.Log.Requests() < 3 || slices.ContainsFunc(r.Coverage.Unchecked, isOfLog) {
+		t.Errorf("after %d readings, the report has skipped %v", o.pod.Log.Requests(), r.Coverage.Unchecked)
 	}
 }
 

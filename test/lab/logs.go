@@ -18,7 +18,7 @@ import (
 type Log struct {
 	mutex             sync.Mutex
 	current, previous []logLine
-	hangs             bool
+	hangs, failsNext  bool
 	requests          int
 }
 
@@ -49,6 +49,13 @@ func (l *Log) Hang() {
 	l.hangs = true
 }
 
+// FailNext makes the kubelet answer the next request with an error.
+func (l *Log) FailNext() {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	l.failsNext = true
+}
+
 // Requests counts how often the log was asked for.
 func (l *Log) Requests() int {
 	l.mutex.Lock()
@@ -69,9 +76,13 @@ func (l *Log) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	query := r.URL.Query()
 	l.mutex.Lock()
 	l.requests++
-	lines, previous, hangs := l.current, l.previous, l.hangs
+	lines, previous, hangs, fails := l.current, l.previous, l.hangs, l.failsNext
+	l.failsNext = false
 	l.mutex.Unlock()
 	switch {
+	case fails:
+		http.Error(w, "the runtime is busy", http.StatusBadRequest)
+		return
 	case hangs:
 		<-r.Context().Done()
 		return

@@ -126,13 +126,13 @@ func (s *Search) reportUnreadLogs() {
 	isFound := false
 	for _, key := range slices.SortedFunc(maps.Keys(s.logs), compareNames) {
 		switch log := s.logs[key]; {
-		case log.problem == "":
+		case log.problem() == "":
 			isFound = isFound || (log.namesSubject && len(log.provenGroups) == 0)
 		case len(log.provenGroups) == 0 && !log.namesSubject:
 			candidates = append(candidates, log)
 		default:
 			what := "the log of " + log.String()
-			s.Out.Unchecked(report.Gap{What: what, Why: log.problem, Topic: what})
+			s.Out.Unchecked(report.Gap{What: what, Why: log.problem(), Topic: what})
 		}
 	}
 	if len(candidates) == 0 || isFound {
@@ -142,7 +142,7 @@ func (s *Search) reportUnreadLogs() {
 	if len(candidates) > 1 {
 		what = fmt.Sprintf("the logs of %d pods that may be the controller, such as %s", len(candidates), keyOf(candidates[0].Program))
 	}
-	s.Out.Unchecked(report.Gap{What: what, Why: candidates[0].problem})
+	s.Out.Unchecked(report.Gap{What: what, Why: candidates[0].problem()})
 }
 
 // reportMissingGiven reports a --controller that was not found. That fails the run, unless the pods could not be listed.
@@ -175,7 +175,7 @@ func (s *Search) reportUnchecked(w engine.Wanted, found *report.Controller) bool
 		state := map[report.ProgramState]string{
 			report.CrashLooping: "is crash-looping", report.ScaledToZero: "is scaled to zero", report.NotRunning: "is not running",
 		}[known[0].State]
-		if log := s.logs[keyOf(known[0])]; log == nil || log.problem == "" {
+		if log := s.logs[keyOf(known[0])]; log == nil || log.problem() == "" {
 			s.Out.UncheckedIfQuiet(report.Gap{What: what, Why: fmt.Sprintf("%s %s, so a lack of changes proves nothing", known[0], state)})
 		}
 	case len(known) > 0, !s.Logs, !s.expectsController(w), s.Given.Name != "", slices.ContainsFunc(found.All(), isTried):

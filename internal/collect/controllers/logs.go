@@ -1,6 +1,7 @@
 package controllers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,13 +43,16 @@ type podLog struct {
 	readUpTo time.Time
 	// crashed is the time of the last panic that was taken.
 	crashed time.Time
-	// problem says why it could not be read, or not all of it.
-	problem string
-	// isUnread means that the latest round got nothing of it.
-	isUnread bool
+	// failure says why the latest round got nothing of it. The next round starts at readUpTo, and so makes up for that.
+	failure string
+	// loss says why some of its lines are missing for good.
+	loss string
 	// namesSubject means that it has had a line about an object in the data.
 	namesSubject bool
 }
+
+// problem says why the log could not be read, or not all of it.
+func (l *podLog) problem() string { return cmp.Or(l.failure, l.loss) }
 
 // chooseLogs picks up to maxLogs logs. The proven programs of busy objects come first, and unproven candidates last.
 func (s *Search) chooseLogs() (chosen []*podLog) {
@@ -119,13 +123,13 @@ func (s *Search) noteLogs(chosen []*podLog) {
 	var why []report.Gap
 	for _, log := range chosen {
 		switch {
-		case !log.isUnread:
+		case log.failure == "":
 			read = append(read, log.Program)
 		case len(log.provenGroups) > 0 || log.namesSubject:
 			unread = append(unread, log.Program)
 			// The error may quote a port or a duration that differs each time.
 			what := "the log of " + log.String()
-			why = append(why, report.Gap{What: what, Why: log.problem, Topic: what})
+			why = append(why, report.Gap{What: what, Why: log.failure, Topic: what})
 		}
 	}
 	s.Out.NoteLogs(read, unread, why)
@@ -133,9 +137,9 @@ func (s *Search) noteLogs(chosen []*podLog) {
 
 // readLog returns the new lines that are about objects in the data.
 func (s *Search) readLog(ctx context.Context, log *podLog, bytes int) (lines []logs.Line) {
-	log.isUnread = isDown(log.Program)
-	if log.isUnread {
-		log.problem = plain.Join(": ", "the pod is not running", log.Reason)
+	log.failure = ""
+	if isDown(log.Program) {
+		log.failure = plain.Join(": ", "the pod is not running", log.Reason)
 		return nil
 	}
 	isFirst, hasPrevious := log.readUpTo.IsZero(), false
@@ -153,16 +157,13 @@ func (s *Search) readLog(ctx context.Context, log *podLog, bytes int) (lines []l
 		// The watch has ended, or another pod has taken over, which the next round looks for.
 		s.searchSoon()
 	case err != nil && !hasPrevious:
-		log.problem, log.isUnread = s.explain(err, "get on pods/log in "+log.Namespace), true
+		log.failure = s.explain(err, "get on pods/log in "+log.Namespace)
 	case isCut:
-		log.problem = s.describeCut(text)
-	case isFirst:
-		// Only a first read clears the problem. A later read does not bring the lines that were missed before.
-		log.problem = ""
+		log.loss = cmp.Or(s.describeCut(text), log.loss)
 	}
 	lines = append(lines, s.take(log, text)...)
 	if s.MaxLines > 0 && isFirst && len(lines) > s.MaxLines {
-		log.problem = fmt.Sprintf("only its last %d lines about these objects are shown; raise --limit to see more", s.MaxLines)
+		log.loss = fmt.Sprintf("only its last %d lines about these objects are shown; raise --limit to see more", s.MaxLines)
 		lines = lists.Tail(lines, s.MaxLines)
 	}
 	// A node whose clock is ahead must not move the time of the whole report.
