@@ -9,6 +9,8 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/collect/sink"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/judge/engine"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/object"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/plain"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/source/files"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/tools"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
@@ -22,6 +24,8 @@ type selection struct {
 	anySubject bool
 	// owners has the objects that a target names, as the ownerReferences of their children show them.
 	owners map[collect.Target]map[report.ObjectRef]bool
+	// namesakes has the first few objects that have a target's name, but another type or namespace.
+	namesakes map[collect.Target][]string
 	// members are those that the apps among the subjects have listed so far.
 	members map[object.Key]bool
 	gaps    func(...report.Gap)
@@ -29,11 +33,12 @@ type selection struct {
 
 func (w Work) readFiles(ctx context.Context, out *sink.Sink) error {
 	s := selection{
-		Scope:   w.Scope,
-		found:   map[collect.Target]bool{},
-		owners:  map[collect.Target]map[report.ObjectRef]bool{},
-		members: map[object.Key]bool{},
-		gaps:    out.Gap,
+		Scope:     w.Scope,
+		found:     map[collect.Target]bool{},
+		owners:    map[collect.Target]map[report.ObjectRef]bool{},
+		members:   map[object.Key]bool{},
+		gaps:      out.Gap,
+		namesakes: map[collect.Target][]string{},
 	}
 	w.cutFiles(ctx, out)
 	problems := w.reader(out).Read(ctx, w.From, w.Stdin, func(seen *object.Observation) {
@@ -69,7 +74,7 @@ func (w Work) readFiles(ctx context.Context, out *sink.Sink) error {
 			}
 			out.Unchecked(report.Gap{What: target.String(), Why: "only its children are in the files, so its own state is unknown"})
 		default:
-			out.GapAndFail(report.Gap{What: target.String(), Why: "not in the files"})
+			out.GapAndFail(report.Gap{What: target.String(), Why: s.whyNotFound(target)})
 		}
 	}
 	narrowed := w.Namespace != "" || w.Selector != nil
@@ -81,6 +86,29 @@ func (w Work) readFiles(ctx context.Context, out *sink.Sink) error {
 		out.GapAndFail(report.Gap{What: "-n and -l", Why: "nothing in the files matches"})
 	}
 	return nil
+}
+
+// maxNamesakes is how many objects are suggested for a target that is not found.
+const maxNamesakes = 3
+
+// noteNamesake remembers an object that the user may have meant. Files do not tell the short names of custom types. Those types
+// come first, because an operator gives its children the name of their owner.
+func (s *selection) noteNamesake(target collect.Target, ref report.ObjectRef) {
+	known, name := s.namesakes[target], plain.Join(" in ", ref.String(), ref.Namespace)
+	switch {
+	case slices.Contains(known, name):
+	case object.IsBuiltIn(ref.Group()):
+		s.namesakes[target] = lists.Head(append(known, name), maxNamesakes)
+	default:
+		s.namesakes[target] = lists.Head(slices.Insert(known, 0, name), maxNamesakes)
+	}
+}
+
+func (s *selection) whyNotFound(target collect.Target) string {
+	if namesakes := s.namesakes[target]; len(namesakes) > 0 {
+		return "not in the files, which have " + plain.List(namesakes, maxNamesakes)
+	}
+	return "not in the files"
 }
 
 // cutFiles applies --until. A duration counts back from the end of the data, so the files are first read once to find that.
@@ -123,6 +151,8 @@ func (s *selection) admit(seen *object.Observation) bool {
 		if target.Names(ref) && (inNamespace || ref.Namespace == "") {
 			s.found[target] = true
 			named = true
+		} else if target.Name != "" && target.Name == ref.Name {
+			s.noteNamesake(target, ref)
 		}
 	}
 	if inNamespace && seen.Object != nil {
