@@ -14,7 +14,7 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
-// explainRecreation says who deletes an object and why, as far as the data shows it.
+// explainRecreation says who deletes an object and why, as far as the data shows it. The track must have two incarnations.
 func explainRecreation(p *Pass, f *Finding) {
 	track := f.Track
 	// The last incarnation may still exist, so look at how the one before it ended.
@@ -56,7 +56,7 @@ func explainRecreation(p *Pass, f *Finding) {
 	}
 }
 
-// nameOfDeleter tells apart the parts of the controller manager.
+// nameOfDeleter tells apart the parts of the controller manager. They share one field manager, but each has its own service account.
 func nameOfDeleter(deleter *history.Writer) string {
 	if _, _, isAccount := object.ServiceAccountOf(deleter.User); isAccount && tools.IsBuiltInController(deleter.Manager) {
 		return plain.User(deleter.User)
@@ -69,7 +69,11 @@ func explainOwnDeletion(f *Finding, creator string) {
 	differs := lists.Last(f.Track.Incarnations).Differs
 	switch {
 	case !f.Track.WasRead():
+		// The object is known only from an audit log without bodies.
 		f.note("The audit log does not show how each one differs from the one before.")
+		f.advise("This needs a code change in %s: it must keep the object. Look at the code that deletes it. "+
+			"The data does not show why it does.", creator)
+		return
 	case len(differs) == 0:
 		f.note("Each new one is the same as the one before.")
 		f.advise("This needs a code change in %s: it must keep the object. Look at the code that deletes it. "+
