@@ -25,6 +25,7 @@ func Text(s string) string {
 
 // JSON escapes in JSON text what encoding/json leaves raw, such as U+009B. The value stays the same.
 func JSON(text string) string {
+	// A raw line break can only be the indentation between values.
 	needsEscape := func(r rune) bool { return r != '\n' && isUnprintable(r) }
 	return replace(text, needsEscape, func(r rune) string {
 		escaped := ""
@@ -52,6 +53,7 @@ func replace(s string, needsEscape func(rune) bool, escape func(rune) string) st
 	return out.String()
 }
 
+// bareWord needs no quotes. It does not start with =, which zsh would expand to the path of a command.
 var bareWord = regexp.MustCompile(`^[\w@%+:,./-][\w@%+=:,./-]*$`)
 
 // Shell returns a command line in which each word stays one literal word.
@@ -111,11 +113,12 @@ func Duration(d time.Duration) string {
 	const day = 24 * time.Hour
 	// The smaller unit is left out if it is 0, or from ten of the larger unit on.
 	inTwoUnits := func(large, small time.Duration, largeUnit, smallUnit string) string {
-		d = d.Round(small)
-		if rest := d % large / small; rest > 0 && d < 10*large {
-			return fmt.Sprintf("%d%s%d%s", d/large, largeUnit, rest, smallUnit)
+		rounded := d.Round(small)
+		whole, rest := rounded/large, (rounded%large)/small
+		if rest > 0 && whole < 10 {
+			return fmt.Sprintf("%d%s%d%s", whole, largeUnit, rest, smallUnit)
 		}
-		return fmt.Sprintf("%d%s", d.Round(large)/large, largeUnit)
+		return fmt.Sprintf("%d%s", rounded.Round(large)/large, largeUnit)
 	}
 	switch {
 	case d < 10*time.Second:
@@ -139,12 +142,12 @@ func Clock(at, now time.Time) string {
 	return at.UTC().Format("2006-01-02 15:04")
 }
 
-// Shorten cuts a text to about limit characters.
+// Shorten cuts a text to limit characters, of which the last three are then dots.
 func Shorten(s string, limit int) string {
 	if utf8.RuneCountInString(s) <= limit {
 		return s
 	}
-	return string([]rune(s)[:limit-3]) + "..."
+	return string([]rune(s)[:max(0, limit-3)]) + "..."
 }
 
 // User writes a service account as namespace/name, and any other user as it is.

@@ -70,30 +70,33 @@ func (s *Search) listAll(ctx context.Context, listings ...listing) {
 func (s *Search) list(ctx context.Context, l listing) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
+	isOfPods := l.kind == allPods.kind
 	var pods []*object.Object
 	count := 0
 	_, err := s.Client.List(ctx, l.query(), func(o *object.Object) {
-		if l.kind == allPods.kind {
+		if isOfPods {
+			// Pods wait until the end, because a complete list first replaces those that the index knows.
 			pods = append(pods, o)
 		} else {
 			s.Out.Glance(&object.Observation{Object: o})
 		}
-		if count++; count >= maxOthers || len(pods) >= maxPods {
+		count++
+		if count >= maxOthers || len(pods) >= maxPods {
 			stop(errTooMany)
 		}
 	})
-	// A complete list replaces the pods that the index knows, so that deleted ones drop out. That is why the pods were held back
-	// above.
-	if err == nil && l == allPods.in(l.namespace) {
+	hasAllPods := l == allPods.in(l.namespace) // a list with a field selector has only some
+	if err == nil && hasAllPods {
 		s.Out.WithPrograms(func(index *program.Index) { index.ForgetPods(l.namespace) })
 	}
 	for _, pod := range pods {
 		s.Out.Glance(&object.Observation{Object: pod})
 		if l.namespace != "" {
-			// A clue has led to this namespace, so the pod's log may be read, and may repeat the pod's credentials.
+			// A Lease, a role or the like has led to this namespace, so the pod's log may be read, and may repeat the pod's credentials.
 			s.Out.LearnFromPod(pod)
 		}
 	}
+	// A list that ended without an error is complete, even if its last item reached the limit.
 	if err != nil && errors.Is(context.Cause(ctx), errTooMany) {
 		return errTooMany
 	}

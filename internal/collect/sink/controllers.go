@@ -32,7 +32,8 @@ func (s *Sink) WantedClients() []engine.Wanted {
 	return s.engine.WantedClients()
 }
 
-// Wanted lists the programs behind what has been read so far.
+// Wanted lists the programs whose pods should be looked for: the writers and controllers of what has been read so far. If the user
+// has named the objects, each of them is asked about. Otherwise one quiet object stands for its kind.
 func (s *Sink) Wanted(named bool) []engine.Wanted {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
@@ -54,7 +55,8 @@ func (s *Sink) Logged(line *object.LogLine) (report.ObjectRef, bool) {
 	return s.engine.Logged(line)
 }
 
-// AddLog takes a line about an object that has been read, or about a type that the controller cannot list.
+// AddLog takes a line about an object that has been read, or about a type that the controller cannot list. The first is Related:
+// a line does not make its object a subject of the report. Only the log shows the second, so that is reported in any case.
 func (s *Sink) AddLog(line *object.LogLine, at time.Time) {
 	s.Add(&object.Observation{Log: line, At: at, Related: !object.IsUnnamed(line.About)})
 }

@@ -27,13 +27,16 @@ func (i *Incident) IsNew() bool {
 	return slices.ContainsFunc(slices.Concat(i.Findings, i.Effects), func(f report.Finding) bool { return f.Baseline == report.New })
 }
 
-// Incidents groups findings that are in the report's order, and folds those that are alike.
+// Incidents groups findings that are in the report's order, and folds those that are alike. It leaves out the findings for which
+// HasVanished holds, because the views sum those up in one line.
 func Incidents(findings []report.Finding) []*Incident {
-	shared, rest := sharedChanges(slices.DeleteFunc(slices.Clone(findings), HasVanished))
-	return gravestFirst(append(foldTwins(groupByCause(rest)), shared...))
+	shown := slices.DeleteFunc(slices.Clone(findings), HasVanished)
+	// A change that an apply makes alike to several objects is one incident, whatever else differs on each of them.
+	ofSeveralObjects, rest := sharedChanges(shown)
+	return gravestFirst(append(foldTwins(groupByCause(rest)), ofSeveralObjects...))
 }
 
-// Unfolded is Incidents with every object by itself.
+// Unfolded only puts effects under their causes. It is for a view that lists every finding, and so folds and leaves out nothing.
 func Unfolded(findings []report.Finding) []*Incident { return gravestFirst(groupByCause(findings)) }
 
 // HasVanished reports whether a finding is only about a zero value that the server does not store.
@@ -41,14 +44,14 @@ func HasVanished(f report.Finding) bool {
 	return f.Display.Layout == report.Vanished && f.Severity == report.Info
 }
 
-// groupByCause puts each effect into the incident of its cause, which must come before it. The findings of one rule on one manifest
-// share an incident.
+// groupByCause puts each effect into the incident of its cause, which must come before it. CausedBy is the ID of a root cause, and
+// never that of another effect. The findings of one rule on one manifest have no effects, and share an incident.
 func groupByCause(findings []report.Finding) (all []*Incident) {
 	byKey := map[string]*Incident{}
 	for _, f := range findings {
 		key := f.ID
 		if f.Display.PerManifest {
-			key = fmt.Sprint(f.Rule, f.Severity, f.Object.APIVersion, f.Object.Namespace, f.Object)
+			key = fmt.Sprint(f.Rule, f.Severity, f.Object.APIVersion, f.Object.Namespace, f.Object.Kind, "/", f.Object.Name)
 		}
 		cause, own := byKey[f.CausedBy], byKey[key]
 		switch {
@@ -66,15 +69,20 @@ func groupByCause(findings []report.Finding) (all []*Incident) {
 
 // foldTwins merges the incidents that show the same trouble on different objects. The first of them stands for the rest.
 func foldTwins(incidents []*Incident) (folded []*Incident) {
-	bySignature := map[string]*Incident{}
+	// A block also says where the trouble is, whether it is new, and whether it goes on. So twins must agree on that too.
+	type likeness struct {
+		trouble, cluster      string
+		isNew, stopped, quiet bool
+	}
+	firsts := map[likeness]*Incident{}
 	for _, incident := range incidents {
 		f := incident.First()
-		signature := fmt.Sprintln(f.Object.Cluster, incident.IsNew(), f.Evidence.Stopped, f.Evidence.Quiet, incident.signature())
-		if first := bySignature[signature]; first != nil {
+		key := likeness{incident.trouble(), f.Object.Cluster, incident.IsNew(), f.Evidence.Stopped, f.Evidence.Quiet}
+		if first := firsts[key]; first != nil {
 			first.absorb(incident)
 			continue
 		}
-		bySignature[signature] = incident
+		firsts[key] = incident
 		folded = append(folded, incident)
 	}
 	return folded
@@ -90,17 +98,21 @@ func (i *Incident) absorb(twin *Incident) {
 	}
 }
 
-// signature is equal for incidents that one description and one fix cover.
-func (i *Incident) signature() string {
+// trouble is equal for incidents that one description and one fix cover. Each rule chooses in Display.Fold how alike they must be.
+func (i *Incident) trouble() string {
 	f := i.First()
 	paths := lists.Map(i.Findings, func(member report.Finding) string { return member.Path })
 	sameTrouble := fmt.Sprint(f.Rule, f.Severity, f.Object.Kind, slices.Sorted(slices.Values(f.Managers)), paths)
 	switch f.Display.Fold {
-	case report.FoldNever, report.FoldByChange:
+	case report.FoldNever:
+		return f.ID
+	case report.FoldByChange:
+		// sharedChanges has already taken those that have a twin.
 		return f.ID
 	case report.FoldByMessage:
 		return f.Message
 	case report.FoldByReason:
+		// Such a rule gives the reason for the failure as its one-line summary.
 		return sameTrouble + f.Display.Brief
 	case report.FoldByFix:
 		return sameTrouble + withoutNames(f)
@@ -116,8 +128,10 @@ func withoutNames(f report.Finding) string {
 		texts = append(texts, failure.Reason, failure.Message)
 	}
 	text := kindAndName.ReplaceAllString(strings.Join(texts, "\n"), "$1")
-	return word.ReplaceAllStringFunc(text, func(word string) string {
-		isName := strings.Contains(word, f.Object.Name) || word == f.Object.Namespace
+	return anyWord.ReplaceAllStringFunc(text, func(word string) string {
+		// The names of an object's children contain its own.
+		hasOwnName := f.Object.Name != "" && strings.Contains(word, f.Object.Name)
+		isName := hasOwnName || word == f.Object.Namespace
 		if isName || strings.ContainsAny(word, "0123456789") {
 			return ""
 		}
@@ -127,5 +141,5 @@ func withoutNames(f report.Finding) string {
 
 var (
 	kindAndName = regexp.MustCompile(`\b([A-Z]\w+)/[\w.:-]+`)
-	word        = regexp.MustCompile(`[\w-]+`)
+	anyWord     = regexp.MustCompile(`[\w-]+`)
 )
