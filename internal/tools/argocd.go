@@ -15,6 +15,7 @@ import (
 // argoBackOff is the longest that Argo CD waits between two self-heals by default.
 const argoBackOff = 5 * time.Minute
 
+// argoCD describes how Argo CD behaves. The types Tool and Manager explain each field.
 var argoCD = &Tool{
 	Source: "Git",
 	Managers: []Manager{{
@@ -94,6 +95,7 @@ func argoInstance(o *object.Object) string {
 	return cmp.Or(o.Label("argocd.argoproj.io/instance"), o.Label("app.kubernetes.io/instance"))
 }
 
+// argoApplication names, for a message, the Application that deploys an object.
 func argoApplication(o *object.Object) string {
 	namespace, name := argoAppOf(o)
 	return named("Argo CD Application", namespace, name)
@@ -101,6 +103,7 @@ func argoApplication(o *object.Object) string {
 
 var argoTrackingID = fields.Of("metadata", "annotations", "argocd.argoproj.io/tracking-id")
 
+// argoKeepOne is the cure for an object that two Applications deploy.
 const argoKeepOne = "Choose the Application that gives up the object. " +
 	"In its source, annotate the object with argocd.argoproj.io/sync-options: Prune=false and sync, so that Argo CD does not delete it. " +
 	"Then remove the object from that source."
@@ -110,7 +113,7 @@ func argoClaims(app *object.Object) (claims []Claim) {
 	if !app.Is("argoproj.io", "Application") {
 		return nil
 	}
-	if argoCluster(app) != "" {
+	if deploysElsewhere := argoCluster(app) != ""; deploysElsewhere {
 		return nil
 	}
 	for _, item := range app.Get("status.resources").Array() {
@@ -121,7 +124,8 @@ func argoClaims(app *object.Object) (claims []Claim) {
 	return claims
 }
 
-// argoSource reads "name", or "namespace_name" for an Application outside Argo CD's own namespace.
+// argoSource returns the Application that the value of a tracking label or annotation names. Up to the first colon, that value is
+// "name", or "namespace_name" for an Application outside Argo CD's own namespace.
 func argoSource(_ *object.Object, text string) report.ObjectRef {
 	app := report.ObjectRef{APIVersion: "argoproj.io/v1alpha1", Kind: "Application"}
 	app.Name, _, _ = strings.Cut(text, ":")
@@ -131,6 +135,7 @@ func argoSource(_ *object.Object, text string) report.ObjectRef {
 	return app
 }
 
+// argoSourceIfManaged is argoSource for a label that Helm charts set too. It counts only if Argo CD has written the object.
 func argoSourceIfManaged(o *object.Object, text string) report.ObjectRef {
 	if !isWrittenByArgo(o) {
 		return report.ObjectRef{}

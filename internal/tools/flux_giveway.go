@@ -9,7 +9,10 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
+// This file has the fixes that make Flux give way, which means that it leaves a field to another writer.
+
 // fluxRule writes one ignore rule as YAML. It escapes the object's name, which Flux reads as a regular expression.
+// The rule can name a list item only by its index. caveat then warns of that, and is otherwise "".
 func fluxRule(f remedy.Target, indent string) (rule, caveat string) {
 	path, caveat := f.Positional()
 	o := f.Object
@@ -21,6 +24,8 @@ func fluxRule(f remedy.Target, indent string) (rule, caveat string) {
 	), caveat
 }
 
+// kustomizationGiveWay advises an ignore rule. It adds a fix for older versions of Flux, unless the Kustomization was read and has
+// such rules already.
 func kustomizationGiveWay(f remedy.Target) []report.Fix {
 	rule, caveat := fluxRule(f, "  ")
 	name := cmp.Or(fluxKustomization(f.Object), "the Flux Kustomization")
@@ -68,6 +73,7 @@ func helmReleaseGiveWay(f remedy.Target) []report.Fix {
 			" in Git is deployed only by an upgrade. An upgrade still writes the chart's value. " + where,
 		Snippet: remedy.Lines("spec:", "  driftDetection:", "    ignore:", rule),
 	}
+	// The HelmRelease was not read, so its mode is unknown.
 	if app == nil {
 		fix.Summary += " Leave the mode as it is. If you set it to enabled, Flux starts correcting every object of the release."
 		return []report.Fix{fix}

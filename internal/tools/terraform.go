@@ -22,10 +22,11 @@ var terraform = &Tool{
 	},
 }
 
+// terraformComputedFields returns the fixes that make a kubernetes_manifest leave a field to another writer.
 func terraformComputedFields(f remedy.Target) []report.Fix {
 	path, caveat := f.Positional()
 	written := manifestPath(path)
-	// Only its schema tells a custom resource's maps from its objects.
+	// Only its schema tells a custom resource's maps from its objects. So a name below the level of spec.x may be the key of a map.
 	mayBeKey := !object.IsBuiltIn(f.Object.Group()) && len(path) > 2 && !strings.HasSuffix(written, "]")
 	if mayBeKey {
 		caveat += ` A key of a map needs brackets, as in ["key"], or it matches nothing.`
@@ -102,6 +103,7 @@ func manifestPath(path fields.Path) string {
 	return strings.TrimPrefix(out.String(), ".")
 }
 
+// terraformIgnoreChanges returns the fix that makes a typed resource, such as kubernetes_deployment, leave a field to another writer.
 func terraformIgnoreChanges(f remedy.Target) []report.Fix {
 	path, caveat := f.Positional()
 	return []report.Fix{{

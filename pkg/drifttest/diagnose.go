@@ -15,9 +15,10 @@ import (
 const maxFindings = 3
 
 // diagnose gives the writes to the rules as an audit log, and returns a paragraph for each cause that they find.
+// A cause counts only if it is about a forbidden write, which is one that a settled reconciler would not make.
 func (f *failure) diagnose(all []*exchange, hidden *secrets) []string {
 	loopRules := lists.Filter(rules.All(), func(rule *rules.Rule) bool { return rule.Doc.Group == rules.LoopGroup })
-	// A test decides by itself what is allowed, through Ignore.
+	// The rules get no excuses, which are known healthy reasons for repeated writes. A test says what it allows through Ignore.
 	judge := engine.New(engine.Options{Rules: loopRules, Excuses: excuse.List{}, ForTest: true})
 	for _, e := range all {
 		// The version before shows what other writers have done in between.
@@ -30,7 +31,7 @@ func (f *failure) diagnose(all []*exchange, hidden *secrets) []string {
 		return found.CausedBy == "" && found.Severity.AtLeast(report.Warning) && slices.ContainsFunc(f.forbidden, isAbout(found))
 	})
 	return lists.Map(lists.Head(causes, maxFindings), func(cause report.Finding) string {
-		// The probe's own advice replaces that of the rules.
+		// The failure's own advice replaces that of the rules.
 		if f.cure != "" {
 			cause.Fixes, cause.Evidence.Notes = nil, nil
 		}
@@ -41,6 +42,7 @@ func (f *failure) diagnose(all []*exchange, hidden *secrets) []string {
 // isAbout returns a test for whether a finding is about a write. Findings that are only about allowed writes are not shown.
 func isAbout(f report.Finding) func(*exchange) bool {
 	return func(e *exchange) bool {
+		// That rule is only about the writes that store nothing.
 		if f.Rule == "noop-writes" && e.changed() {
 			return false
 		}

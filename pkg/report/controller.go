@@ -40,19 +40,27 @@ type Program struct {
 	ImageSince    time.Time `json:"imageSince,omitzero"`
 }
 
-// Clue is how a program was found.
+// Clue is the evidence that ties a program to a finding.
 type Clue string
 
 // The clues, from the strongest.
 const (
+	// ByAuditedPod means that the requests came from this pod.
 	ByAuditedPod Clue = "audit-pod"
-	ByAccount    Clue = "service-account"
-	ByFlag       Clue = "flag"
-	ByEvent      Clue = "event"
-	ByLease      Clue = "lease"
-	ByRBAC       Clue = "rbac"
-	ByName       Clue = "name"
-	ByLog        Clue = "log"
+	// ByAccount means that the requests came from its service account.
+	ByAccount Clue = "service-account"
+	// ByFlag means that the user has named it with --controller.
+	ByFlag Clue = "flag"
+	// ByEvent means that it reports the object's Events.
+	ByEvent Clue = "event"
+	// ByLease means that it holds the controller's leader Lease.
+	ByLease Clue = "lease"
+	// ByRBAC means that its role lets it write the API group of the object.
+	ByRBAC Clue = "rbac"
+	// ByName means that its command, workload or image has the writer's name.
+	ByName Clue = "name"
+	// ByLog means that its log names the object.
+	ByLog Clue = "log"
 )
 
 // ProgramState is why a program does no work.

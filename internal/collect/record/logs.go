@@ -46,6 +46,7 @@ func (l *logLines) hold(seen *object.Observation) {
 // finish records the programs that the report names, and the log lines about the objects with findings. A line that the report
 // does not quote loses its text, but keeps its time, because a replay must count the same reconciles.
 func (l *logLines) finish(grounds object.Grounds, record func(*object.Observation)) {
+	// A Trace says which program was found behind an object.
 	for _, trace := range grounds.Traces {
 		record(&object.Observation{Trace: &trace, Cluster: trace.Object.Cluster})
 	}
@@ -75,7 +76,7 @@ func (l *logLines) finish(grounds object.Grounds, record func(*object.Observatio
 	}
 }
 
-// hintOfKind keeps the name of the logger, which may tell the kind, and drops the message after it.
+// hintOfKind returns a line's Hint without the message at its end. What is left is the name of the logger, which may tell the kind.
 func hintOfKind(line *object.LogLine) string {
 	return strings.TrimSpace(strings.TrimSuffix(line.Hint, strings.ToLower(line.Message)))
 }

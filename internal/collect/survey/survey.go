@@ -51,12 +51,13 @@ type Work struct {
 // Run collects and analyses. An error means that nothing could be read.
 func (w Work) Run(ctx context.Context) (collect.Result, error) {
 	out := sink.New(w.Analysis, w.Progress)
-	stopRevising := w.startRecording(out)
+	stopRecording := w.startRecording(out)
 	start := time.Now()
-	stopTelling := w.startStreaming(out)
+	stopStreaming := w.startStreaming(out)
 	err := w.read(ctx, out)
-	stopTelling()
-	stopRevising()
+	// These stop only the periodic work. What has come since its last turn is streamed and recorded below.
+	stopStreaming()
+	stopRecording()
 	interrupted := errors.Is(err, collect.ErrInterrupted)
 	switch {
 	case interrupted:
@@ -75,7 +76,8 @@ func (w Work) Run(ctx context.Context) (collect.Result, error) {
 		w.streamWrites(out)
 	}
 	if w.OnNews != nil {
-		w.OnNews(out.TakeNews(true))
+		const isLast = true
+		w.OnNews(out.TakeNews(isLast))
 	}
 	result := out.Result()
 	w.noteUnseenReads(&result.Report)
@@ -94,7 +96,7 @@ func (w Work) read(ctx context.Context, out *sink.Sink) error {
 	case w.Client != nil:
 		return collect.Await(ctx, func() error { return (&liveSurvey{Work: w, out: out}).run(ctx) })
 	case slices.Contains(w.From, files.Stdin):
-		// Ctrl-C is how a pipe ends. Its data is sorted and judged only then, so there is no time limit.
+		// Ctrl-C is how a pipe ends, and its data is sorted and judged only then. Await would give that work only a moment.
 		return w.readFiles(ctx, out)
 	}
 	return collect.Await(ctx, func() error { return w.readFiles(ctx, out) })

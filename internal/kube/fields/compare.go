@@ -19,6 +19,7 @@ type Change struct {
 
 // Comparer finds the paths at which two values differ. A null counts as absent.
 type Comparer struct {
+	// Layout says for each list whether its items are matched by key. A list without keys is atomic.
 	Layout Layout
 	// Leaves reports each field of a map that was added or removed, and not the whole map, so that a field always has the same path.
 	Leaves bool
@@ -26,7 +27,7 @@ type Comparer struct {
 	Positions bool
 }
 
-// Objects compares what writers can change: the sections and the writable metadata.
+// Objects compares what writers can change: the writable metadata, and the sections, which are the top-level fields such as spec.
 func (c Comparer) Objects(from, to *object.Object) []Change {
 	var changes []Change
 	for _, part := range []struct{ name, from, to string }{

@@ -21,8 +21,10 @@ func Details(change Change) []Detail {
 	case change.Reordered:
 		return []Detail{{Change: change}}
 	case value.IsMap(from) && value.IsMap(to):
+		// There is no schema here, so list items are matched by a guessed key: conditions by type, and others by name.
+		comparer := Comparer{Layout: Guessing(atomic)}
 		var details []Detail
-		for _, part := range (Comparer{Layout: Guessing(atomic)}).members(nil, change.Path, value.Members(from), value.Members(to)) {
+		for _, part := range comparer.members(nil, change.Path, value.Members(from), value.Members(to)) {
 			details = append(details, Details(part)...)
 		}
 		return details
@@ -48,16 +50,16 @@ func itemDetails(path Path, from, to []string) (details []Detail) {
 		reorder := Change{Path: path, From: value.List(keptFrom), To: value.List(keptTo), Reordered: true}
 		details = append(details, Detail{Change: reorder})
 	}
-	named := map[string]int{}
+	joinedByName := map[string]int{}
 	for _, i := range joined {
-		named[value.Field(to[i], "name")] = i
+		joinedByName[value.Field(to[i], "name")] = i
 	}
-	delete(named, "")
+	delete(joinedByName, "")
 	edited := map[int]bool{}
 	for _, i := range left {
 		name := value.Field(from[i], "name")
 		// successor is the position in the new list of the item that this one may have become.
-		successor, keepsName := named[name]
+		successor, keepsName := joinedByName[name]
 		if !keepsName {
 			successor = i
 		}

@@ -135,10 +135,11 @@ type Span struct {
 
 // Load is what a live server reports about its own traffic. Several with the same Basis are added together.
 type Load struct {
+	// Basis is where the counts come from, such as the server's counters or a sample of its requests in flight.
 	Basis        report.Basis
 	Since, Until time.Time
 	Requests     []CountedRequest
-	// WholeServer means that the requests cannot be narrowed to the subjects, so that only their sum is of use.
+	// WholeServer means that the requests cannot be narrowed to what the user asks about, so that only their sum is of use.
 	WholeServer bool
 	Types       []StoredType
 }

@@ -7,6 +7,9 @@ import (
 // assignedCredentials finds the values that a text assigns to a name such as "password", and the passwords in URLs. The text can be a
 // message, a log line, a command or a file in any format. So it is not parsed: each character that can follow a name is tried as the
 // sign of an assignment.
+//
+// placeOf rates each name. The value of an ordinary name is never a credential, and that of a name rated always nearly always is.
+// For the ratings in between, such as that of "token" or "key", holds decides by the look of the value.
 func assignedCredentials(text string) (spans []span) {
 	// variable is what the last "name" says about the "value" that follows it, as in a container's env.
 	variable := ordinary
@@ -46,6 +49,7 @@ func assignedCredentials(text string) (spans []span) {
 	return spans
 }
 
+// followsName has the characters that can be the sign of an assignment.
 var followsName = [256]bool{'=': true, ':': true, '>': true, ' ': true}
 
 // assignment is a name in a text, with the sign that follows it: "=", ":", the ">" of an XML tag, or a space.
@@ -104,6 +108,7 @@ func (a assignment) isSetting() bool {
 // startsLine reports whether the name is a key in a file, so that the rest of the line is its value.
 func (a assignment) startsLine() bool {
 	before := strings.TrimRight(a.text[:a.start], " \t-\"'")
+	// A text of a single line is not taken for a file.
 	isFile := before != "" || strings.Contains(a.text, "\n")
 	return isFile && a.name[0] != '-' && (before == "" || strings.HasSuffix(before, "\n"))
 }
@@ -167,7 +172,7 @@ func startsAssignment(text string) bool {
 	return found && name != "" && isWords(strings.ReplaceAll(name, " ", ""))
 }
 
-// hasSecondAssignment tells a log line or a command from a line of a file.
+// hasSecondAssignment reports whether name= follows the first word of a value. The line is then from a log or a command, and not a file.
 func hasSecondAssignment(text string, line span) bool {
 	_, after, _ := strings.Cut(text[line.start:line.end], " ")
 	return startsAssignment(after)

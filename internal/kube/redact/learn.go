@@ -27,7 +27,13 @@ var (
 		"postgres mysql redis localhost kubernetes https://kubernetes.default.svc"))
 )
 
+// A Redactor learns a value into one of three sets. Those in known are hidden anywhere, even inside a word. Those in words are hidden
+// where they stand alone. Those in placed are hidden only under the key that they were found under.
+//
+// A place is what the name of a key suggests about its value. It is ordinary if the name suggests no credential.
+
 // Learn notes the credentials in objects, so that they are hidden wherever else they turn up. An object may be nil.
+// A recording already has numbered stand-ins for its hidden values. standIns.avoid keeps other values from getting those numbers.
 func (r *Redactor) Learn(objects ...*object.Object) {
 	for _, o := range objects {
 		switch {
@@ -112,6 +118,7 @@ func (r *Redactor) learnValue(written string) {
 		r.learned++
 	case !r.known.has(content):
 		if len(r.known.spellings) >= maxSpellings || r.known.size >= maxSpellingBytes {
+			// retire moves the values into a Bloom filter, and returns those that are too short to be found there.
 			for _, short := range r.known.retire() {
 				r.words.add(short)
 			}
@@ -135,6 +142,7 @@ func (r *Redactor) learnPlaced(content string) {
 	}
 }
 
+// learnJSON learns from each scalar in a JSON value, and from JSON inside strings. name is the value's key, and where is that key's place.
 func (r *Redactor) learnJSON(text, name string, where place) {
 	visit := func(l leaf) {
 		written := text[l.start:l.end]

@@ -15,6 +15,7 @@ import (
 
 // installation is one workload with its pods.
 type installation struct {
+	// template is what the pods have in common: the workload's name, the service account and the containers.
 	*template
 	// pods is sorted by name. It includes terminating pods only if there are no others.
 	pods []*pod
@@ -29,27 +30,30 @@ type heldLease struct {
 	pod *pod
 }
 
-// lookup indexes the installations by each kind of clue, so that a question does not have to go through all pods.
+// lookup indexes the installations by everything that can tie one to a writer, so that a search need not go through all pods.
 type lookup struct {
 	installations map[workloadKey]*installation
 	inNamespace   map[string][]*installation
-	byName        map[string][]*installation
-	byAccount     map[name][]*installation
-	byHost        map[string][]*pod
+	// byName goes by the normalizeName of the workload, and of each container's name, command, first argument and image.
+	byName map[string][]*installation
+	// byAccount goes by service account, and byHost by host name.
+	byAccount map[name][]*installation
+	byHost    map[string][]*pod
 	// leading has the installations that hold a Lease.
 	leading []*installation
 	// unknownLeaders are the Lease holders that match no pod, and no workload in the Lease's namespace.
 	unknownLeaders []leader
 
+	// bindings has the RoleBindings and ClusterRoleBindings of each service account.
 	bindings map[name][]binding
-	// writers has the accounts whose roles name an API group.
+	// writers has, for each API group, the service accounts whose roles name it.
 	writers map[string][]name
 	// resources has the types that the bound roles name.
 	resources          map[schema.GroupResource]bool
 	hasClusterBindings bool
 }
 
-// prepare returns the lookup, and builds it if the Index has changed since the last question.
+// prepare returns the lookup, and builds it if the Index has changed since the last search.
 func (x *Index) prepare() *lookup {
 	if x.lookup != nil {
 		return x.lookup
@@ -82,6 +86,7 @@ func (x *Index) prepare() *lookup {
 	return l
 }
 
+// add indexes an installation. If it has pods, the first one's template replaces that of the workload.
 func (l *lookup) add(in *installation) {
 	// Drop the pods that are ending, unless they are all that is left of a workload that should be running.
 	if lasting := lists.Filter(in.pods, func(p *pod) bool { return !p.ending }); len(lasting) > 0 || in.state != "" {
@@ -115,7 +120,7 @@ func (l *lookup) addLeader(held leader) {
 	if beside := lists.Filter(pods, func(p *pod) bool { return p.workload.namespace == held.lease.Namespace }); len(beside) > 0 {
 		pods = beside
 	} else {
-		pods = lists.Filter(pods, func(p *pod) bool { return p.host == "" })
+		pods = lists.Filter(pods, (*pod).hostIsOwnName)
 	}
 	if len(pods) == 1 {
 		l.addHeldLease(l.installations[pods[0].workload], heldLease{held, pods[0]})
@@ -176,12 +181,15 @@ func (x *Index) podsNamed(wanted name) []*pod {
 func (l *lookup) podsOfInstance(instance string) []*pod {
 	// Both parts can have hyphens, so try what follows each hyphen. Only a pod whose host name is its own name can be identified.
 	for host, more := instance, true; more; _, host, more = strings.Cut(host, "-") {
-		if pods := lists.Filter(l.byHost[host], func(p *pod) bool { return p.host == "" }); len(pods) > 0 {
+		if pods := lists.Filter(l.byHost[host], (*pod).hostIsOwnName); len(pods) > 0 {
 			return pods
 		}
 	}
 	return nil
 }
+
+// hostIsOwnName reports whether a pod's host name is the name of the pod. The field host is set only if they differ.
+func (p *pod) hostIsOwnName() bool { return p.host == "" }
 
 func (t *template) accountName() name { return name{Namespace: t.workload.namespace, Name: t.account} }
 

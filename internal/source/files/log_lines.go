@@ -36,6 +36,8 @@ func isLogLine(line []byte) bool {
 
 // logPart is what some lines of a log show.
 type logPart struct {
+	// LogLines is the text. Its Pod is set only inside a cluster-info dump. Its Sure is false for the first few lines of a file, which
+	// may be kubectl's own warnings before a dump.
 	documents.LogLines
 	// lines has the panics and the lines that are about an object. One without a time has that of the line before it.
 	lines []logs.Line
@@ -69,6 +71,7 @@ func parseLog(text documents.LogLines) *logPart {
 }
 
 // takeLog delivers the lines of a part of a log, and counts them as usable content of the file.
+// It resets file.unusable, which counts the problems in a row and ends the file if there are too many.
 func (r *reading) takeLog(file *dumpFile, part *logPart) {
 	defer logParts.Put(part)
 	// A cluster-info dump, a folder or an archive has the logs of all pods, and not only of controllers.
@@ -79,7 +82,7 @@ func (r *reading) takeLog(file *dumpFile, part *logPart) {
 		if r.sortFailed != nil || !file.attributePanic(line) {
 			continue
 		}
-		// In the log of any pod, a name without a kind is too weak to make its object a subject.
+		// In the log of any pod, a name without a kind is too weak to get its object judged. The line is then only context.
 		isContext := mayBeAnyPod && !line.HasKind()
 		if !isContext || file.isNamedText() {
 			r.countDocument(file)
@@ -91,6 +94,7 @@ func (r *reading) takeLog(file *dumpFile, part *logPart) {
 		file.unusable = 0
 		if file.isNamedText() {
 			r.countDocument(file)
+			// The data reaches this time, even if the last lines are about no object.
 			r.lastLogged = part.last
 		}
 	}
@@ -99,7 +103,8 @@ func (r *reading) takeLog(file *dumpFile, part *logPart) {
 // isNamedText is false for a file that was only found in a folder or an archive.
 func (f *dumpFile) isNamedText() bool { return f.Source.Named && !f.Source.InArchive }
 
-// takeLogLine delivers one line, or adds it to the sort. If the line does not name its pod, the path of the file may.
+// takeLogLine delivers one line at once or, if the input has to be sorted first, adds it to r.order.
+// If the line does not name its pod, the path of the file may.
 func (r *reading) takeLogLine(file *dumpFile, line *logs.Line, isContext bool) {
 	if line.Pod == "" {
 		if file.pod == nil {

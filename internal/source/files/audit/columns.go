@@ -11,7 +11,9 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/value"
 )
 
-// eventPaths are the parts of an event that are read, in its plain form and in Google's.
+// Some log stores export an audit event as a row of a table, with a column for each field. This file puts the event together again.
+
+// eventPaths are the parts of an event that are read: first in the API server's own format, then in that of Google Cloud Logging.
 var eventPaths = []string{
 	"auditID", "stage", "verb", "requestURI", "userAgent", "stageTimestamp", "requestReceivedTimestamp", "timestamp",
 	"sourceIPs",
@@ -64,6 +66,7 @@ func keyRune(r rune) rune {
 }
 
 // requestOfColumns puts an event together from the columns of a record. All may have a prefix, such as "kubernetes.audit.".
+// found is false if the record is not an audit event.
 func (s *eventSearch) requestOfColumns(columns []value.Member) (r request, found bool) {
 	prefix, found := columnPrefix(columns)
 	if !found {
