@@ -40,6 +40,7 @@ func newExplain(streams Streams) *cobra.Command {
 		if len(args) > 0 {
 			chosen = rules.MeantBy(typed)
 		}
+		// Only a verdict that belongs to no one rule has a meaning of its own.
 		meaning := rules.MeaningOf(typed)
 		if len(chosen) == 0 && meaning == "" {
 			return fmt.Errorf("there is no rule or verdict %q; did you mean %s?", typed, rules.Nearest(typed).ID)

@@ -8,6 +8,7 @@ import (
 
 // tally is what a run has seen.
 type tally struct {
+	// notFound counts the requests that were answered with 404. If all were, the test probably reconciles the wrong object.
 	requests, notFound int
 	writes             []*exchange
 	// readError is why the probe could not read an object that was written.

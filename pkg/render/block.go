@@ -21,11 +21,14 @@ const (
 // block shows one incident: its cause, its side effects, its twins and its fixes. Twins are other objects with the same trouble.
 func (v *view) block(incident *verdict.Incident) {
 	f := incident.First()
-	if v.brief && f.Display.Fold == report.FoldByChange {
+	// A report on an apply with many changes is brief, and shows each change in one line.
+	isChangeOfApply := f.Display.Fold == report.FoldByChange
+	if v.brief && isChangeOfApply {
 		v.upgradeBlock(incident)
 		return
 	}
 	v.title(incident)
+	// With PerManifest, the incident has all findings of one rule on one manifest.
 	if f.Display.PerManifest {
 		v.manifestFindings(incident.Findings)
 	} else {
@@ -93,7 +96,7 @@ func nameOf(ref report.ObjectRef, namespace string) string {
 func (v *view) effects(incident *verdict.Incident) {
 	root := incident.First().Object
 	own := lists.Filter(incident.Effects, func(f report.Finding) bool { return f.Object == root })
-	rows := lists.Map(lists.Head(own, maxPaths), func(f report.Finding) []span { return []span{literal(f.Rule), text(brief(f))} })
+	rows := lists.Map(lists.Head(own, maxPaths), func(f report.Finding) []span { return []span{literal(f.Rule), text(gistOf(f))} })
 	if more := len(own) - maxPaths; more > 0 {
 		rows = append(rows, []span{faint(fmt.Sprintf("and %d more", more)), faint(rulesOf(own))})
 	}
@@ -101,7 +104,7 @@ func (v *view) effects(incident *verdict.Incident) {
 	byObject := lists.GroupBy(elsewhere, func(f report.Finding) report.ObjectRef { return f.Object })
 	shown := lists.Head(byObject, maxObjects)
 	for _, on := range shown {
-		effect := "on " + nameOf(on[0].Object, root.Namespace) + ": " + brief(mostTelling(on))
+		effect := "on " + nameOf(on[0].Object, root.Namespace) + ": " + gistOf(mostTelling(on))
 		rows = append(rows, []span{literal(rulesOf(on)), text(effect)})
 	}
 	v.under("Effects")
@@ -127,8 +130,8 @@ func rulesOf(findings []report.Finding) string {
 	return strings.Join(rules, ", ")
 }
 
-// brief is a side effect in a few words.
-func brief(f report.Finding) string {
+// gistOf returns a side effect in a few words.
+func gistOf(f report.Finding) string {
 	e := f.Evidence
 	switch {
 	case f.Display.Brief != "":

@@ -35,9 +35,9 @@ type laneGroup struct {
 // timeLane is one row of a timeline. Its label says in words what its colour and its shape say.
 type timeLane struct {
 	Label, Remark string
-	// Shape is the class of its marks.
+	// Shape is the CSS class of its marks.
 	Shape string
-	// Path draws its marks or its bands.
+	// Path is the SVG path that draws its marks or its bands.
 	Path string
 
 	// writes has indexes into the timeline's writes. Each of bands is a pair of such indexes.

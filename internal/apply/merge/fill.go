@@ -11,7 +11,8 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/value"
 )
 
-// withDefaults fills in the server's defaults, recursively.
+// withDefaults fills in the server's defaults, recursively. text is the JSON of a value, and live is that of the same value in the live
+// object, or "".
 //
 // A value that is new gets all its defaults. A value that exists gets only the defaults that the live object has too. That
 // keeps the result right for an older server that does not have a field, and for a live object that was written by hand.
@@ -36,6 +37,7 @@ func withDefaults(t schema.Type, text, live string) string {
 		members[i].JSON = withDefaults(below, member.JSON, inLive[member.Name])
 	}
 	text = value.Map(members)
+	// For some types, the server's defaulting does more than fill in unset fields.
 	if adjust := adjustments[t.Name()]; adjust != nil {
 		return adjust(text)
 	}

@@ -73,7 +73,7 @@ func (p *predictor) deduplicated(o *object.Object) *object.Object {
 	return merge.Edit(o, text)
 }
 
-// classifyChanges adds each change that is not reported yet to Changes, with its kind.
+// classifyChanges adds each change to Changes, with its kind. It skips those that another list of the Prediction already has.
 func (p *predictor) classifyChanges(changes []fields.Change) {
 	removed := fields.NewPathSet(slices.Concat(p.dropped, p.toolRemovals()))
 	for _, change := range changes {
@@ -89,11 +89,13 @@ func (p *predictor) kindOf(change fields.Change, removed *fields.PathSet) Change
 	// An entry in another API version has its paths under other names, so removed may miss some.
 	converted := slices.ContainsFunc(p.Applier.Entries, func(e object.Entry) bool { return e.APIVersion != p.Live.APIVersion })
 	itemGoes := change.To == "" && path.Last().Kind == fields.ByKey
+	inManifest := p.asWritten.At(path) != ""
 	switch {
 	// The manifest has the item, and yet the patch deletes it.
-	case itemGoes && p.Applier.Method == merge.ClientSide && p.asWritten.At(path) != "":
+	case itemGoes && p.Applier.Method == merge.ClientSide && inManifest:
 		return Lost
-	case p.asWritten.At(path) != "" || p.Type.AtomicAround(path, p.Desired.JSON) != nil:
+	// The manifest sets the value itself, or an atomic map or list around it.
+	case inManifest || p.Type.AtomicAround(path, p.Desired.JSON) != nil:
 		return Set
 	case change.From != "" && removed.Overlaps(path):
 		// A tool with UndoesEdits also removes the fields of the entries that it takes over, although it never set them.
@@ -115,9 +117,10 @@ func (p *predictor) kindOf(change fields.Change, removed *fields.PathSet) Change
 // isSweptAway reports whether client-side apply takes another writer's field along with a map that
 // the manifest dropped, or with a custom resource's list, which it always replaces.
 func (p *predictor) isSweptAway(path fields.Path) bool {
+	// The holders of a field are its owners other than the applier.
 	if p.Applier.Method != merge.ClientSide || len(p.holders(path)) == 0 {
 		return false
 	}
-	previous := p.Applier.Previous(p.Desired, p.Live)
-	return !object.IsBuiltIn(p.Live.Group()) || path.FirstMissing(p.Desired.JSON).In(previous.JSON) != ""
+	previousManifest := p.Applier.Previous(p.Desired, p.Live)
+	return !object.IsBuiltIn(p.Live.Group()) || path.FirstMissing(p.Desired.JSON).In(previousManifest.JSON) != ""
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/tools"
 )
 
+// mergeLocally predicts the object after the apply, without a server. Secret values are hidden in the result.
 func (p *predictor) mergeLocally() (*object.Object, error) {
 	if threeWay, ok := p.threeWay(p.redactor.Object); ok {
 		return threeWay.After, nil
@@ -28,6 +29,7 @@ func (p *predictor) mergeLocally() (*object.Object, error) {
 }
 
 // threeWay computes a client-side applier's patch. view is applied to each input first, and either hides Secret values or keeps them.
+// The inputs are the manifest, the live object (p.unredacted), and the previous manifest from Helm's record, if there is one.
 func (p *predictor) threeWay(view func(*object.Object) *object.Object) (merge.ThreeWay, bool) {
 	if p.Applier.Method != merge.ClientSide {
 		return merge.ThreeWay{}, false
@@ -65,6 +67,7 @@ func (p *predictor) withTracking(desired, live *object.Object) *object.Object {
 	return merge.Edit(desired, text)
 }
 
+// withToolRemovals takes out of a predicted object the fields that the applier's tool removes, although a server-side apply keeps them.
 func (p *predictor) withToolRemovals(after *object.Object) *object.Object {
 	if removals := p.toolRemovals(); len(removals) > 0 {
 		return merge.Without(p.Type, after, p.Live, removals)

@@ -43,7 +43,8 @@ func (p *predictor) explainRefusal(status *metav1.Status, changes []fields.Chang
 	default:
 		p.refused(nil, status.Message, webhookName.FindString(status.Message))
 	}
-	// The search sends versions of the predicted object to the server, and a predicted Secret has only placeholders.
+	// An obstacle is a live field that causes the refusal, although the manifest lacks it. The search for one sends versions of the
+	// predicted object to the server, and a predicted Secret has only placeholders.
 	if !p.holdsSecrets() {
 		p.findObstacles(p.serverObjections)
 	}
@@ -71,6 +72,7 @@ func (p *predictor) respelled(path fields.Path) fields.Path {
 	return meant
 }
 
+// explainCause records one cause of a refusal: as changes to a frozen field, which is one that is immutable, or else as a Rejection.
 func (p *predictor) explainCause(cause metav1.StatusCause, changes []fields.Change) {
 	path := p.respelled(p.causePath(cause.Field))
 	if !p.isFrozen(cause, path) {
@@ -78,7 +80,7 @@ func (p *predictor) explainCause(cause metav1.StatusCause, changes []fields.Chan
 		return
 	}
 	for _, change := range p.immutableChanges(cause, path, changes) {
-		p.addFrozen(Frozen{change, true})
+		p.addFrozen(Frozen{Change: change, Certain: true})
 	}
 }
 
@@ -101,6 +103,7 @@ func (p *predictor) causePath(field string) fields.Path {
 	return p.causePathIn(cmp.Or(p.After, p.Desired).JSON, field)
 }
 
+// causePathIn is causePath for the object in text. That object shows which dots are part of a key, and which key a list index stands for.
 func (p *predictor) causePathIn(text, field string) fields.Path {
 	path, err := fields.Parse(bracketedKey.ReplaceAllString(field, ".$1"))
 	if err != nil {

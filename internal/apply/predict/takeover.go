@@ -12,7 +12,7 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/tools"
 )
 
-// absorbed returns the other entries that the applier's server-side apply takes over.
+// absorbed returns the other managedFields entries that the applier's server-side apply takes over.
 func (p *predictor) absorbed(live *object.Object) []object.Entry {
 	if p.Applier.Method != merge.ServerSide {
 		return nil
@@ -31,8 +31,8 @@ func (p *predictor) corrections(live *object.Object) []object.Entry {
 	return merge.ApplierOf(live, p.Applier.Manager, merge.Update).Entries
 }
 
-// isSettled reports whether the fast path shows that nothing would change. It is false if the applier takes over other entries
-// or has corrected drift, because those entries can matter even when the applier's own entry agrees with the manifest.
+// isSettled reports whether a quick comparison, without a merge, shows that nothing would change. It is false if the applier takes over
+// other entries or has corrected drift, because those entries can matter even when the applier's own entry agrees with the manifest.
 func (p *predictor) isSettled(live *object.Object) bool {
 	undoes := p.manager.UndoesEdits && len(p.absorbed(live)) > 0
 	if undoes || len(p.corrections(live)) > 0 {
@@ -41,6 +41,7 @@ func (p *predictor) isSettled(live *object.Object) bool {
 	if !p.options.FromGoType {
 		return p.Applier.Settled(p.sendable, live)
 	}
+	// In a manifest from a Go type, {} may be an unset struct. Only the schema tells that from a map that should be emptied.
 	typeOf := func() schema.Type { return p.options.Schemas.TypeOf(live.GroupVersionKind(), live) }
 	return p.Applier.SettledTyped(p.sendable, live, typeOf)
 }
@@ -55,7 +56,9 @@ func (p *predictor) toolRemovals() []fields.Path {
 	if len(absorbed) == 0 {
 		return nil
 	}
+	// The candidates are fields that the manifest lacks, and that the applier or an earlier client-side apply has set.
 	candidates := slices.Concat(p.dropped, merge.Leftover(p.Type, p.Desired, p.Live))
+	// Such a tool also removes all else that the absorbed entries have added, as with kubectl edit.
 	if p.manager.UndoesEdits {
 		candidates = append(candidates, slices.DeleteFunc(merge.Added(p.Type, absorbed, p.Desired, p.Live), p.isTracking)...)
 	}

@@ -80,6 +80,7 @@ func (s *Search) Round(ctx context.Context) {
 }
 
 // Finish reports what could not be checked. It sends no request.
+// What goes to UncheckedIfQuiet is shown only in a report that has no warning or error.
 func (s *Search) Finish() {
 	s.reportUnreadLogs()
 	if len(s.skipped) > 0 {
@@ -89,6 +90,7 @@ func (s *Search) Finish() {
 		})
 	}
 	s.reportMissingGiven()
+	// reportedGroups is true for the API groups that need no further line.
 	reportedGroups := map[string]bool{}
 	// withoutPod has the kinds for which no pod was found, and which have no line of their own in the report.
 	var withoutPod []string
@@ -125,10 +127,13 @@ func (s *Search) reportUnreadLogs() {
 	var candidates []*podLog
 	isFound := false
 	for _, key := range slices.SortedFunc(maps.Keys(s.logs), compareNames) {
-		switch log := s.logs[key]; {
+		log := s.logs[key]
+		isCandidate := len(log.provenGroups) == 0
+		switch {
 		case log.problem() == "":
-			isFound = isFound || (log.namesSubject && len(log.provenGroups) == 0)
-		case len(log.provenGroups) == 0 && !log.namesSubject:
+			// A candidate turns out to be the controller if its log names one of the objects.
+			isFound = isFound || (isCandidate && log.namesSubject)
+		case isCandidate && !log.namesSubject:
 			candidates = append(candidates, log)
 		default:
 			what := "the log of " + log.String()
@@ -189,8 +194,8 @@ func (s *Search) reportUnchecked(w engine.Wanted, found *report.Controller) bool
 	return true
 }
 
-// expectsController reports whether a program is known to work on the object: the object keeps changing, the user has named it, or it
-// has a writer. Many types only hold settings, and have no controller.
+// expectsController reports whether a program is known to work on the object. That is so if it has a writer, or is Busy: it keeps
+// changing, or the user has named it. Many types only hold settings, and have no controller.
 func (s *Search) expectsController(w engine.Wanted) bool { return w.Busy || w.Manager != "" }
 
 func keyOf(p report.Program) types.NamespacedName {

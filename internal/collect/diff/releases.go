@@ -18,7 +18,8 @@ import (
 
 var errNoRelease = errors.New("no record of it was found")
 
-// releaseStore is where Helm's records are. An empty namespace means all, and each error is fit for a report.
+// releaseStore is where Helm's records are. A record is the Secret or ConfigMap that holds one revision of a release.
+// An empty namespace means all, and each error is fit for a report.
 type releaseStore interface {
 	// revisions returns at least the metadata of the records in Secrets, or in ConfigMaps.
 	revisions(ctx context.Context, kind, namespace string) ([]*object.Object, error)
@@ -81,7 +82,7 @@ func (r *releases) in(ctx context.Context, namespace string) (map[releaseName][]
 func (r *releases) get(ctx context.Context, name releaseName) (*desired.Release, error) {
 	return r.read.get(name, func() (*desired.Release, error) {
 		listed, err := r.in(ctx, name.namespace)
-		current, record := desired.CurrentRevision(listed[name])
+		current, description := desired.CurrentRevision(listed[name])
 		if current == nil {
 			return nil, cmp.Or(err, errNoRelease)
 		}
@@ -89,7 +90,7 @@ func (r *releases) get(ctx context.Context, name releaseName) (*desired.Release,
 		if err != nil {
 			return nil, err
 		}
-		return desired.ReadRelease(ctx, stored, record)
+		return desired.ReadRelease(ctx, stored, description)
 	})
 }
 
@@ -157,6 +158,7 @@ func (r *releases) deployedByFlux(ctx context.Context, namespace, name string) m
 		release := fluxRelease(helmRelease)
 		isNamed := name == release.name || name == helmRelease.Name
 		inNamespace := slices.Contains([]string{"", helmRelease.Namespace, helmRelease.Get("spec.targetNamespace").Str}, namespace)
+		// Cluster is set only if it deploys to another one.
 		if isNamed && inNamespace && tools.MembersOf(helmRelease).Cluster == "" {
 			found[release] = true
 		}

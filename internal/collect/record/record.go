@@ -18,7 +18,9 @@ const catchUpEvery = time.Second
 
 // Recording takes all observations of a run. It is not safe for concurrent use.
 type Recording struct {
+	// filter passes the relevant observations on to writer. It keeps others in a backlog, in case they turn out to be relevant.
 	filter *filter
+	// writer hides credentials. Its revise rewrites the file, to hide those that were learned after a line was written.
 	writer *writer
 	logs   logLines
 	// readOften has the objects that a client keeps reading.
@@ -47,7 +49,8 @@ func (r *Recording) Add(seen *object.Observation) {
 	switch {
 	case seen.Log != nil && !r.ShowsLogs:
 		r.logs.hold(seen)
-	// A Trace can only come from an earlier recording. It is left out here, because Finish records those that this report uses.
+	// A Trace names the program behind an object, and can only come from an earlier recording. It is left out here, because Finish
+	// records those that this report uses.
 	case seen.Trace == nil:
 		r.filter.add(seen)
 	}

@@ -18,6 +18,7 @@ type News struct {
 
 // newsState is what has been told so far.
 type newsState struct {
+	// tracker follows the incidents from one report to the next, and makes the notices.
 	tracker notices.Tracker
 	// unseen has the gaps and the skipped checks that have been told, by keyOf.
 	unseen map[report.Gap]bool
@@ -34,6 +35,7 @@ func (s *Sink) NoteLogs(read, unread []report.Program, why []report.Gap) {
 }
 
 // TakeNews runs the rules, and returns what is new since the last call.
+// A loop that may only be a start-up is held back, unless isLast says that no call will follow.
 func (s *Sink) TakeNews(isLast bool) News {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()

@@ -50,14 +50,14 @@ type liveSurvey struct {
 	types []cluster.Type
 	// targets are the queries for what the user named.
 	targets []cluster.Query
-	// requests is nil for a command that does not look at them.
+	// requests looks for writes that store nothing. It is nil for a command that does not ask for those.
 	requests *requests.Look
 
 	// readable means that some type could be listed, and found that some type had an object. cutShort means that an interruption
 	// came before all history was read.
 	readable, found, cutShort atomic.Bool
 	firstError                atomic.Pointer[error]
-	// started has a taskKey for each task that once has started.
+	// started has a taskKey for each task that has been started, so that none starts twice.
 	started sync.Map
 	// members has a key of the type member for each object that an app among the subjects deploys.
 	members sync.Map
@@ -94,20 +94,22 @@ func (s *liveSurvey) run(ctx context.Context) error {
 	if s.MayWait && s.Needs[rules.Requests] && s.Release == "" {
 		s.requests = s.newLook()
 	}
+	// meter measures the server's traffic. It is nil unless the command is top.
 	meter := s.newMeter(queries)
-	custom := slices.ContainsFunc(queries, func(q cluster.Query) bool { return mayOwnAnything(q.Type) })
+	hasCustomOwner := slices.ContainsFunc(queries, func(q cluster.Query) bool { return mayOwnAnything(q.Type) })
 	for _, query := range queries {
 		// Only the top command accepts Events as a target. They have no history, so it just counts them.
 		if query.Type.Kind != "Event" {
 			s.spawn(ctx, query, named)
 		}
 	}
-	findsChildren := custom && s.Needs[rules.Children]
+	findsChildren := hasCustomOwner && s.Needs[rules.Children]
 	if s.Release != "" {
 		s.out.Gap(offered.Gaps...)
 		s.readMarked(ctx, tools.HelmMembers(s.Namespace, s.Release))
 	}
-	if !s.IsNamed() || findsChildren {
+	sweeps := !s.IsNamed() || findsChildren
+	if sweeps {
 		s.out.Gap(offered.Gaps...)
 		s.sweep(ctx, offered.Types, queries)
 	}
@@ -122,7 +124,7 @@ func (s *liveSurvey) run(ctx context.Context) error {
 	}
 	finishTracing := s.traceControllers(ctx)
 	if s.Endless {
-		s.tasks.Go(func() { s.keepWatching(ctx, !s.IsNamed() || findsChildren) })
+		s.tasks.Go(func() { s.keepWatching(ctx, sweeps) })
 	}
 	if s.requests != nil {
 		s.requests.Run(ctx)

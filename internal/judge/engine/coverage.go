@@ -37,6 +37,7 @@ func (c *cluster) coverage() report.Coverage {
 			Topic: "forgotten objects",
 		})
 	}
+	// Mixed has the objects that were left out, because their versions cannot all be from one cluster.
 	if gap, found := store.Mixed.Gap(); found {
 		coverage.Gaps = append(coverage.Gaps, gap)
 	}

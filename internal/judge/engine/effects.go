@@ -18,11 +18,13 @@ func (l *linker) recordEffect(f *rules.Finding) {
 	}
 	affect(root, f.Object)
 	if f.Track == root.Track {
+		// If several sources compete for the object, they are behind the writes of this side effect too.
 		if f.Evidence.Sources == nil && len(f.Writes) > 0 {
 			f.Evidence.Sources = root.Evidence.Sources
 		}
 		return
 	}
+	// A fight over the status of this object only follows from the fight over the other object.
 	if f.Fight && f.Field.Under("status") && root.Fight && !root.Field.Under("status") {
 		f.SayIsEffectOfFight(root.Object)
 	}
@@ -40,6 +42,7 @@ func (l *linker) recordEffect(f *rules.Finding) {
 // noteOwnerIsReconciled adds the owner of a changing object to what a root cause affects. It skips pods, and a loop over the
 // ownerReferences themselves, in which the owner is what keeps changing.
 func (l *linker) noteOwnerIsReconciled(f *rules.Finding) {
+	// Without a version of the object in the data, its owner is unknown.
 	if !f.Track.WasRead() || !f.StoresVersions() || f.Object.Kind == "Pod" || f.Field.Under("metadata", "ownerReferences") {
 		return
 	}

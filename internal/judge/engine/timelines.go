@@ -20,6 +20,7 @@ const (
 	maxExpanded  = 50
 )
 
+// timelines returns, for each incident, the writes to its objects around the time of the trouble.
 func (c *cluster) timelines(world *rules.World, findings []report.Finding) (all []report.Timeline) {
 	incidents := lists.Head(verdict.Incidents(findings), maxTimelines)
 	for _, incident := range incidents {
@@ -36,7 +37,7 @@ func (c *cluster) timelines(world *rules.World, findings []report.Finding) (all 
 	return all
 }
 
-// spanOf returns the time of an incident, with a little of what came before and after.
+// spanOf returns the time of an incident, with a little of what came before and after. A zero time leaves that end open.
 func spanOf(f report.Finding) (from, until time.Time) {
 	if f.Since.IsZero() {
 		return from, until

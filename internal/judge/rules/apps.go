@@ -12,6 +12,8 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
+// An app is an object that deploys others, such as an Argo CD Application.
+
 // untouchedSince returns the objects of an app's sync if none has been written since a time.
 // It returns nil if one has, and where that cannot be told: an object is not in the data, the app deploys to another cluster,
 // or the time is unknown.
@@ -52,7 +54,7 @@ func (p *Pass) lastSyncWroteNothing(app *history.Track) bool {
 	if sync == nil || sync.Failed() {
 		return false
 	}
-	// Times have whole seconds, and come from two clocks.
+	// sync.Objects are those that still differ. Allow two seconds, because times have whole seconds, and come from two clocks.
 	return len(p.untouchedSince(app, sync.Objects, sync.Started.Add(-2*time.Second))) > 0
 }
 

@@ -15,6 +15,7 @@ import (
 // reportRevisions reports a Helm release that keeps getting revisions which achieve nothing. It tells three cases apart: the upgrades
 // fail, they have the same manifest, or their manifests are unknown but no object changes.
 func reportRevisions(p *Pass, release shape.Release) {
+	// IdleRecords are the revisions that achieved nothing. Only those of the busiest churnSpan count.
 	useless := history.Densest(inWindow(p, release.IdleRecords()), churnSpan)
 	if len(useless) < minHelmRevisions {
 		return
@@ -46,6 +47,7 @@ func reportRevisions(p *Pass, release shape.Release) {
 		adviseOnEqualRevisions(f, lists.Last(same).Track.Upgrade())
 		return
 	}
+	// Like f.keeps, verbChanges is put in the past tense if the loop has ended.
 	f.say("%s upgrading Helm release %s, now at revision %d, and none of its objects %s", f.keeps(), release.Ref.Name, number, verbChanges)
 	if len(release.Members) == 0 {
 		f.Severity = report.Info
@@ -60,6 +62,7 @@ func reportRevisions(p *Pass, release shape.Release) {
 // adviseOnEqualRevisions is for a tool whose dry run sees a difference, although the real upgrade then makes none.
 func adviseOnEqualRevisions(f *Finding, upgrade *object.Upgrade) {
 	tool := f.who("the tool")
+	// LookupIn is a template of the chart that calls Helm's lookup function.
 	if upgrade.LookupIn == "" {
 		f.advise("Change the settings or the code of %s, so that it upgrades only when the chart or its values change. "+
 			"The stored revisions do not show why it upgrades.", tool)

@@ -13,10 +13,11 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
-// orphan is a child that lost its owner after a change to one of its labels.
+// orphan is a child that its owner has released, after a change to one of the child's labels.
 type orphan struct {
 	child *history.Track
 	owner report.ObjectRef
+	// label has the changes to that label, and at is when the ownerReference was removed.
 	label *history.Series
 	at    history.Moment
 }
@@ -32,9 +33,8 @@ func checkReleased(p *Pass) {
 	}
 	for _, ofOwner := range lists.GroupBy(all, func(r orphan) report.ObjectRef { return r.owner }) {
 		slices.SortStableFunc(ofOwner, func(a, b orphan) int { return a.at.At.Compare(b.at.At) })
-		edits := lists.Map(ofOwner, func(r orphan) history.Step { return r.label.Steps[0] })
 		if len(ofOwner) >= minEnded {
-			reportReleased(p, ofOwner, edits)
+			reportReleased(p, ofOwner)
 		}
 	}
 }
@@ -64,19 +64,22 @@ func releaseOf(track *history.Track) (released orphan, found bool) {
 	return released, released.child != nil && released.label != nil && released.label.Steps[0].Seq <= released.at.Seq
 }
 
-func reportReleased(p *Pass, released []orphan, edits []history.Step) {
+// reportReleased reports the orphans of one owner, which are sorted by time. It blames the writers that keep changing the label.
+func reportReleased(p *Pass, released []orphan) {
 	latest := lists.Last(released)
 	kind := latest.child.Ref.Kind
 	f := p.Report(workloadOf(p, p.Named(latest.owner)), report.Warning, nil)
 	f.Recreates, f.NeverConverges = true, true
 	f.Involves = lists.Map(released, func(r orphan) *history.Track { return r.child })
-	f.blame(history.Regulars(edits)...)
+	labelEdits := lists.Map(released, func(r orphan) history.Step { return r.label.Steps[0] })
+	f.blame(history.Regulars(labelEdits)...)
 	f.say("%s changing %s on the %ss of %s, so they leave its selector and are replaced", f.keeps(), latest.label.Path, kind, f.Object)
 	left := lists.Count(f.Involves, (*history.Track).Exists)
 	f.note("That has left %s without an owner, so nothing will delete them.", plain.Count(left, kind))
 	f.Evidence.Changes = len(released)
 	f.Display.Unit = "released " + kind
-	p.showRun(f, history.RunOf(lists.Map(released, func(r orphan) history.Moment { return r.at })), 1)
+	const releasesPerRound = 1
+	p.showRun(f, history.RunOf(lists.Map(released, func(r orphan) history.Moment { return r.at })), releasesPerRound)
 	f.advise("Change %s to use a label that is not in the selector of %s. Then delete the %ss that were left behind.",
 		f.who("the writer"), f.Object, kind)
 }

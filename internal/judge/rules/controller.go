@@ -13,6 +13,9 @@ import (
 )
 
 // Tracer finds the programs behind the findings of one cluster. The zero value is ready.
+//
+// A question asks which program is behind one writer of an object or, with OfObject, which one reconciles the object. The answer is a
+// report.Controller, which has the programs that are proven (Known) and those that are only candidates. A Trace is both together.
 type Tracer struct {
 	Index program.Index
 	// recorded has the answers that were read from a recording. given has those that the latest report used.
@@ -21,7 +24,8 @@ type Tracer struct {
 }
 
 type traceKey struct {
-	object               object.Key
+	object object.Key
+	// field is not a path but a program.FieldScope, which says who else may write the field. All three are "" for OfObject.
 	manager, user, field string
 }
 
@@ -34,7 +38,7 @@ func (t *Tracer) Replay(trace *object.Trace) {
 }
 
 // recall returns the answer that a recording has, or nil. The recording may have an answer only for the writer as a whole. For a
-// label or an annotation of another vendor, that answer gives only candidates, unless its clue names the writer itself.
+// label or an annotation of another vendor, that answer gives only candidates, unless its evidence shows who made the write.
 func (t *Tracer) recall(trace object.Trace) *report.Controller {
 	key := traceKey{object.KeyOf(trace.Object), trace.Manager, trace.User, trace.Field}
 	if found := t.recorded[key]; found != nil {
@@ -96,7 +100,7 @@ func (w *World) hasStalled(track *history.Track, since time.Time) bool {
 	return w.Now.Sub(since) >= stalledAfter || w.isAbandoned(track)
 }
 
-// AddController names the programs behind a finding. If the finding leads an incident, it also adds advice on them.
+// AddController names the programs behind a finding. If the finding leads an incident that goes on, it also adds advice on them.
 func (w *World) AddController(f *Finding) {
 	if f.Track == nil || !f.hasProgram {
 		return
@@ -108,11 +112,14 @@ func (w *World) AddController(f *Finding) {
 	for i, writer := range f.Evidence.Writers {
 		isTraced := slices.ContainsFunc(f.Controller.Known(), func(p report.Program) bool { return p.Manager == writer.Manager })
 		// The remark that many programs share this manager name is useless once the program is known.
+		// A writer of scale has another remark, such as "an autoscaler", which stays.
 		if isTraced && tools.IsSharedName(writer.Manager) && writer.Subresource != "scale" {
 			f.Evidence.Writers[i].Tool = ""
 		}
 	}
-	if f.Cause == nil && f.ending == "" {
+	leadsIncident := f.Cause == nil
+	hasEnded := f.ending != ""
+	if leadsIncident && !hasEnded {
 		f.blameNewImage()
 		w.adviseOnCopies(f)
 		w.adviseOnController(f)
@@ -137,10 +144,12 @@ func (w *World) programsOf(f *Finding) *report.Controller {
 	for _, writer := range f.Evidence.Writers {
 		who := history.Writer{Manager: writer.Manager, User: writer.User, Subresource: writer.Subresource}
 		q, isTraceable := QuestionOnWriter(lineage, who)
+		// The writer of a loop that has not ended must be running now.
 		q.Active = f.Evidence.Changes > 0 && f.ending == ""
 		if f.Evidence.Changes > 0 {
 			q.Field = ScopeOf(f.Track, who, f.Field)
 		}
+		// A field of a built-in child is disputed if another operator than that of its owner may write it.
 		if f.isDisputed(q) {
 			q.Field = program.DisputedField
 		}

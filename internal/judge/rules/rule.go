@@ -66,7 +66,7 @@ var all = []*Rule{
 type Rule struct {
 	ID  string
 	Doc Doc
-	// Verdict is the headline's word, and Display tells the views the rest. A finding may change both.
+	// Verdict is the word that starts the headline, and Display tells the views how to show a finding. A finding may change both.
 	Verdict string
 	// OwnVerdicts are those that some of its findings get instead, and that no other rule has.
 	OwnVerdicts []string
@@ -132,16 +132,21 @@ type Need string
 
 // The needs.
 const (
-	Events      Need = "events"
-	Children    Need = "children"
+	Events Need = "events"
+	// Children are the objects of any type that a custom resource owns.
+	Children Need = "children"
+	// Revisions are the ReplicaSets or ControllerRevisions of a workload.
 	Revisions   Need = "revisions"
 	Autoscalers Need = "autoscalers"
 	Pods        Need = "pods"
-	Owners      Need = "owners"
-	Mounts      Need = "mounts"
+	// Owners include the objects that write a subject, as a Certificate writes its Secret.
+	Owners Need = "owners"
+	// Mounts are the ConfigMaps and Secrets that a workload uses.
+	Mounts Need = "mounts"
 	// Descendants are the objects below a built-in subject, with their history.
 	Descendants Need = "descendants"
-	Siblings    Need = "siblings"
+	// Siblings are the other objects of a subject's kind, which may write the same target as the subject does.
+	Siblings Need = "siblings"
 	// Apps are the Application, Kustomization or HelmRelease that deploy an object, and the objects that those call out of sync.
 	Apps Need = "apps"
 	// Requests are the server's counters and its requests in flight. Only a command that may wait reads them.

@@ -15,7 +15,8 @@ func GoneAlike(all []report.Gone) [][]report.Gone {
 	})
 }
 
-// againstBaseline adds to a headline what is new and what is gone.
+// againstBaseline adds to a headline what is new and what is gone since the baseline, which is an earlier report.
+// h.rest is the text after the headline's verdict.
 func againstBaseline(h headline, r *report.Report, problems []*Incident) headline {
 	fresh := lists.Count(problems, (*Incident).IsNew)
 	switch {
@@ -27,6 +28,7 @@ func againstBaseline(h headline, r *report.Report, problems []*Incident) headlin
 			h.rest += " It is known from the baseline."
 		}
 	case r.Command == "diff":
+		// The headline of diff counts findings, and not incidents.
 		isNew := func(f report.Finding) bool { return f.Baseline == report.New && f.Severity != report.Info }
 		h.rest += " " + howManyNew(lists.Count(r.Findings, isNew)) + "."
 	default:

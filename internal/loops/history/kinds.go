@@ -17,7 +17,8 @@ import (
 // kindIndex has the kind of each resource that the data has shown so far.
 type kindIndex struct {
 	byResource map[schema.GroupResource]string
-	known      map[schema.GroupKind]bool
+	// known has the kinds of all tracks so far. That includes the resources that have stood in for a kind.
+	known map[schema.GroupKind]bool
 }
 
 func (s *Store) kindOf(resource schema.GroupResource) string {
@@ -74,12 +75,12 @@ func (s *Store) withKind(seen *object.Observation) *object.Observation {
 		return seen
 	}
 	resource := schema.GroupResource{Group: write.Target.Group(), Resource: write.Resource}
-	if write.Target.Kind != write.Resource {
+	if showsKind := write.Target.Kind != write.Resource; showsKind {
 		s.learnKind(resource, write.Target.Kind)
 		return seen
 	}
 	kind := s.kindOf(resource)
-	if kind == write.Resource {
+	if isStillUnknown := kind == write.Resource; isStillUnknown {
 		return seen
 	}
 	typed, typedWrite := *seen, *write

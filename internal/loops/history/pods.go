@@ -28,6 +28,7 @@ type podSpan struct {
 	first, last time.Time
 }
 
+// notePod records that a pod worked on the object. At maxPods, it forgets the half that have been silent the longest.
 func (t *Track) notePod(pod PodAtWork, at time.Time) {
 	if pod.Pod == "" {
 		return

@@ -9,7 +9,10 @@ import (
 )
 
 // Versions can arrive out of order, and the same version can come from several sources, such as a watch and an audit log. So each
-// version first waits in Track.pending, sorted by resourceVersion. It is folded when the queue is full, or on Flush.
+// version first waits in Track.pending, sorted by resourceVersion. When the queue is full, or on Flush, it is folded: compared
+// with the version before it, and added to the history.
+//
+// Store.waiting has a track for each pending version, in the order of arrival. A snapshot is a version that came from a list.
 
 const (
 	// reorderBytes is how much input is held back so that versions can be put in order.

@@ -22,6 +22,9 @@ import (
 //   - A delete, an eviction or the delete of a collection succeeded, and the last version had no finalizer.
 //   - The namespace or the CRD of the object is gone, or the Service of an Endpoints object.
 //   - A later write to it was answered with "not found".
+//
+// Versions wait in a queue to be put in order. foldPending adds them to the track, so that Last and Live are up to date.
+// emitRequest adds the request to the object's timeline.
 
 // removal is the latest request that removed an object.
 type removal struct {
@@ -109,7 +112,8 @@ func (s *Store) endDeletion(track *Track, seen *object.Observation) {
 	}
 }
 
-// addNotFound takes a write that the server has refused because the object does not exist.
+// addNotFound takes a write that the server has refused because the object does not exist. It marks the object as gone only if its last
+// version is known from the audit log alone.
 func (s *Store) addNotFound(track *Track, seen *object.Observation) {
 	s.endDeletion(track, seen)
 	gone := &removal{at: seen.At}
@@ -184,6 +188,7 @@ func (s *Store) addCollectionDelete(seen *object.Observation) {
 	kind := schema.GroupKind{Group: request.Target.Group(), Kind: request.Target.Kind}
 	for _, track := range s.collections().members(request.Target.Namespace, kind) {
 		s.foldPending(track)
+		// Either a version of the object or a successful write to it shows that it exists.
 		isKnownToExist := !track.Deleted && (track.WasRead() || track.WasAudited())
 		if !isKnownToExist || !selects(track.Last()) {
 			continue

@@ -45,6 +45,7 @@ func explainState(step *Step, path fields.Path, after *object.Object) {
 // maxStates values.
 func (s *Series) forgetMessages() {
 	const maxStates = 8
+	// kept has the Sum, which identifies the new value, of each step that keeps its message.
 	var kept []uint64
 	for i, step := range slices.Backward(s.Steps) {
 		if step.Message == "" {

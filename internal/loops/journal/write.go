@@ -23,6 +23,7 @@ func (f Filter) apply(happened history.Occurrence) (report.Write, bool) {
 	write := describe(happened)
 	byManager := f.Manager == "" || f.names(write.Manager, write.User)
 	for i, change := range happened.Changes {
+		// One version can have changes by several writers. happened.Writer made most of them, and each step has its own, if known.
 		writer := cmp.Or(happened.Steps[i].Writer, happened.Writer, &history.Writer{})
 		if f.Manager != "" && !f.names(writer.Manager, writer.User) {
 			continue
@@ -40,6 +41,7 @@ func (f Filter) apply(happened history.Occurrence) (report.Write, bool) {
 	return write, len(write.Fields) > 0 || (byManager && len(f.Field) == 0)
 }
 
+// names reports whether the filter's Manager means this writer: its field manager, or its user in full or as the report shows it.
 func (f Filter) names(manager, user string) bool {
 	return f.Manager == manager || f.Manager == user || f.Manager == plain.User(user)
 }
@@ -75,6 +77,7 @@ func fieldOf(detail fields.Detail, changes int) report.FieldChange {
 	}
 }
 
+// describe returns the Write for a version, a request, an Event or a line of a log. It leaves Fields empty.
 func describe(happened history.Occurrence) report.Write {
 	write := report.Write{Time: happened.At, Earliest: !happened.Timed && !happened.At.IsZero(), Object: happened.Track.Ref}
 	if writer := happened.Writer; writer != nil {

@@ -172,7 +172,7 @@ func (r *request) counted() *object.Observation {
 		request.Result = r.result()
 	}
 	when := bestTime(r.times...)
-	// The event's own time is uncertain. The record around it may have a better one.
+	// slack is how much later the true time may be. If there is any, the log store's record around the event may have a better time.
 	if when.slack > 0 {
 		when = bestTime(append(r.times, r.record.at)...)
 	}

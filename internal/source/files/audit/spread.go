@@ -78,6 +78,8 @@ func bodyOfColumns(columns []value.Member, name string) (body string, sound bool
 		if !hasDot {
 			continue
 		}
+		// path is nil if the column leads into a list, or through a key that may have dots of its own.
+		// isText means that the field is always a string, even if it looks like a number.
 		path, isText := splitColumn(dotted)
 		if form == listedCells || path == nil {
 			return "", false

@@ -37,7 +37,7 @@ func (c chunk) size() int {
 // listType is what a list says of its items.
 type listType struct {
 	apiVersion, kind string
-	// envelope is nil outside a list.
+	// envelope is what the lists around an item say about it, such as the cluster that an export is from. It is nil outside a list.
 	envelope Envelope
 }
 
@@ -57,9 +57,10 @@ type splitter struct {
 	buf       []byte
 	pos, line int
 	readErr   error
-	// strict keeps lines that are not YAML inside their document, where they cause an error.
+	// strict is for manifests. It reads no export of a log store, and keeps lines that are not YAML inside their document, where they
+	// cause an error.
 	strict bool
-	// outermost is the Decoder's Envelope.
+	// outermost is the envelope to which the first list adds. If it is nil, no item gets an envelope.
 	outermost Envelope
 	// emit returns false to stop; idle is called before each wait for input.
 	emit    func(chunk) bool
@@ -126,7 +127,8 @@ func (s *splitter) readDocuments() {
 		case openJSON:
 			s.jsonDocument()
 		case openFlowYAML:
-			s.yamlDocument(true)
+			const startsWithBrace = true
+			s.yamlDocument(startsWithBrace)
 		default:
 			s.textLine()
 		}
@@ -157,9 +159,11 @@ func (s *splitter) textLine() {
 		return
 	case terminalNoise.Match(content):
 	case descriptionStart.Match(content):
+		// This is the output of kubectl describe.
 		s.send(chunk{line: s.line, err: errDescription})
 	case yamlStart.Match(content):
-		s.yamlDocument(false)
+		const startsWithBrace = false
+		s.yamlDocument(startsWithBrace)
 		return
 	default:
 		s.send(chunk{line: s.line, err: describeLine(content)})
@@ -196,6 +200,7 @@ const (
 func (s *splitter) opening() opening {
 	first, at := s.nextByte(0)
 	second, next := s.nextByte(at + 1)
+	// nextByte skips white space, and gives 0 at the end of the input.
 	opensObject := first == '{' && (second == '"' || second == '}' || second == 0)
 	opensArray := first == '[' && (second == '{' || second == ']' || second == '"' || s.opensRows(second, next))
 	switch {
