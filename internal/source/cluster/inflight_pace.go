@@ -6,7 +6,9 @@ import (
 	"time"
 )
 
-// While the server writes its list of requests, it holds a lock that every new request needs. These bound that time.
+// This file sets how often the Sampler reads the page /debug/api_priority_and_fairness/dump_requests, which lists the requests in flight.
+
+// While the server writes that page, it holds a lock that every new request needs. These bound that time.
 const (
 	// bufferedPage is the size up to which a page fits in the server's buffer, so that the lock is free before anything is sent.
 	bufferedPage = 4 << 10

@@ -86,7 +86,7 @@ func (c *Client) stream(ctx context.Context, r request) (body *answer, err error
 	return body, err
 }
 
-// open waits for its turn, makes one attempt, and tells the throttle how that went.
+// open waits until the throttle admits the request, makes one attempt, and tells the throttle how that went.
 func (c *Client) open(ctx context.Context, r request) (*answer, error) {
 	isWatch := r.query.Has("watch")
 	concurrent, err := c.throttle.enter(ctx, isWatch)
@@ -96,7 +96,8 @@ func (c *Client) open(ctx context.Context, r request) (*answer, error) {
 	leave := sync.OnceFunc(func() { c.throttle.leave(isWatch) })
 	sent := time.Now()
 	body, contentType, err := c.send(ctx, r)
-	if _, hasPlugin := c.transport.(*login); hasPlugin && apierrors.IsUnauthorized(err) {
+	_, hasCredentialPlugin := c.transport.(*login)
+	if hasCredentialPlugin && apierrors.IsUnauthorized(err) {
 		// client-go has got new credentials by now, but does not repeat the request.
 		body, contentType, err = c.send(ctx, r)
 	}
@@ -108,19 +109,19 @@ func (c *Client) open(ctx context.Context, r request) (*answer, error) {
 		return nil, c.noteCrowding(err, concurrent)
 	}
 	c.throttle.succeed(time.Now())
-	// A watch needs a seat only until its answer begins.
+	// API Priority and Fairness gives a watch a seat only until its answer begins.
 	if isWatch {
 		leave()
 	}
 	return &answer{ReadCloser: body, contentType: contentType, leave: leave}, nil
 }
 
-// noteCrowding lowers the limit if API Priority and Fairness had no seat for a request. It marks the error if our own other
-// requests may have held the seats.
+// noteCrowding lowers the throttle's limit if API Priority and Fairness had no seat for a request. concurrent is how many of our
+// requests were in flight, this one included. If the others may have held the seats, it returns a crowdedError, which is retried.
 func (c *Client) noteCrowding(err error, concurrent int) error {
 	now := time.Now()
 	rejected := apierrors.IsTooManyRequests(err) && !isCacheFilling(err)
-	// A priority level that queues does not answer one request while it serves those ahead of it.
+	// A request that timed out without an answer has probably waited in a queue, if the server has lately answered others of ours.
 	queued := isSilence(err) && concurrent > 1 && c.throttle.servedSince(now.Add(-c.maxSilence/2))
 	if !rejected && !queued {
 		return err

@@ -15,7 +15,7 @@ const (
 	growAfter = 3 * time.Second
 )
 
-// throttle bounds the requests in flight, and lowers the bound when the server has fewer seats for us.
+// throttle bounds the requests in flight, and lowers the bound when API Priority and Fairness has fewer seats for us.
 //
 // A watch takes a seat only while it starts. So it counts until its answer begins, and waits or
 // makes others wait only while the limit is lowered: a sweep has to watch all types at once.
@@ -27,6 +27,7 @@ type throttle struct {
 	starting int
 	// changed is when the limit was last set; served, when the server last began an answer.
 	changed, served time.Time
+	// watches and others are the queues. Each waiting request has a channel, on which admit sends the number of requests in flight.
 	// Watches go first, since the resourceVersion that they start from goes stale.
 	watches, others []chan int
 }

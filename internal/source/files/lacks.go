@@ -31,8 +31,8 @@ func (r *reading) reportMissing(path string, input pathTally) {
 	if path == Stdin {
 		path = documents.StdinName
 	}
-	onlyReadsAreLeft := input.unreadable > 0 && input.writes == 0 && input.objects == 0
-	if input.documents == 0 || onlyReadsAreLeft {
+	noWriteIsReadable := input.unreadable > 0 && input.writes == 0
+	if input.documents == 0 || (noWriteIsReadable && input.objects == 0) {
 		r.reportUnusable(path)
 		return
 	}

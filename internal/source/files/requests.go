@@ -11,7 +11,8 @@ import (
 // Detail says which audited requests are delivered, and in which form.
 type Detail = audit.Detail
 
-// The details.
+// The values of Detail. Writes delivers each write with its bodies. WritesAndReads adds the reads, which are only counted.
+// With Requests, every request is only counted.
 const (
 	Writes         = audit.Writes
 	WritesAndReads = audit.WritesAndReads
@@ -28,29 +29,33 @@ type Reader struct {
 var errFarCopies = errors.New("the files overlap too much to find every duplicate request, so some are counted twice; " +
 	"pass files that do not overlap")
 
-// takeRequest delivers a counted request at once if it can, because counts need no order and sorting costs more than reading.
+// takeRequest takes an audited request that is only counted, and skips it if it is a duplicate. It delivers the request at once if it
+// can, because counts need no order and sorting costs more than reading.
 func (r *reading) takeRequest(file *dumpFile, item *outcome) {
 	seen := item.seen
 	if r.copies.IsCopy(&item.event) {
 		return
 	}
 	input := &r.inputs[file.Source.Input]
-	// Only a successful write has a Result.
-	if seen.Request.Result != nil || (seen.Request.HasFailed() && !object.IsRead(seen.Request.Verb)) {
+	isSuccessfulWrite := seen.Request.Result != nil
+	isFailedWrite := seen.Request.HasFailed() && !object.IsRead(seen.Request.Verb)
+	if isSuccessfulWrite || isFailedWrite {
 		input.writes++
 	}
-	if r.OnNewest == nil && seen.Origin.Cluster == 0 {
+	namesCluster := seen.Origin.Cluster != 0
+	if r.OnNewest == nil && !namesCluster {
 		r.flaws.Add(file.Source.Name, item.line, seen.Origin.TimeFlaw)
 		r.deliver(seen)
 		return
 	}
 	// Hold the request until all files are read. OnNewest must be called first, and only then is it known whether its cluster needs a name.
 	held := &object.Observation{Request: seen.Request.Clone(), At: seen.At, Slack: seen.Slack, Origin: seen.Origin}
-	held.Origin.File = len(r.names) - 1
+	held.Origin.File = len(r.names) - 1 // the file that is being read
 	held.Origin.Line = item.line
 	r.sortFailed = r.order.Add(held)
 }
 
+// noteTime keeps track of the newest time in the data, for OnNewest.
 func (r *reading) noteTime(seen *object.Observation) {
 	if r.OnNewest == nil {
 		return

@@ -53,6 +53,7 @@ func (r request) refusal() *object.Refusal {
 	if r.verb == "create" && r.code == http.StatusConflict && refusal.Reason == "" {
 		refusal.Reason = string(metav1.StatusReasonAlreadyExists)
 	}
+	// The server writes <nil> for an error that has no field path.
 	for _, field := range r.statusField("details.causes.#.field").Array() {
 		if field.Str != "" && field.Str != "<nil>" {
 			refusal.Fields = lists.AppendNew(refusal.Fields, strings.Clone(field.Str))

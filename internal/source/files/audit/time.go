@@ -85,7 +85,7 @@ func readInstant(text string) time.Time {
 			return at.UTC()
 		}
 	}
-	number, _ := strconv.ParseInt(text, 10, 64) // neither 0 nor a bound is a time
+	number, _ := strconv.ParseInt(text, 10, 64) // after an error, the number is out of the range that sinceEpoch accepts
 	return sinceEpoch(number)
 }
 

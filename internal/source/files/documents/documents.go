@@ -39,7 +39,7 @@ type Decoder[T any] struct {
 	Problem func(text string, line int, err error) T
 }
 
-// decode appends the items of the chunks.
+// decode appends the items of the chunks. A chunk is text that is not yet parsed: a document, an item of a long list, or lines of a log.
 func (d Decoder[T]) decode(items []T, chunks []chunk) []T {
 	var lines lineReader
 	for _, c := range chunks {

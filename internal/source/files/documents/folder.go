@@ -17,7 +17,7 @@ type Reach int
 const (
 	// TopLevel reads no subfolder.
 	TopLevel Reach = iota
-	// Subfolders leaves out those behind a link, as kubectl apply -R does.
+	// Subfolders reads them too, apart from those behind a link, as kubectl apply -R does.
 	Subfolders
 	// LinkedFolders also follows links to folders.
 	LinkedFolders
@@ -37,8 +37,7 @@ type walker struct {
 
 func walk(folder string, reach Reach, input int) (found []Source, problems []Problem) {
 	w := walker{reach: reach, input: input, entered: map[string]bool{}}
-	const named = true
-	w.enter(folder, named)
+	w.enter(folder, namedByUser)
 	for len(w.links) > 0 {
 		link := w.links[0]
 		w.links = w.links[1:]
@@ -46,11 +45,15 @@ func walk(folder string, reach Reach, input int) (found []Source, problems []Pro
 			w.problems = append(w.problems, Problem{File: link, Cause: errLinkUpwards})
 			continue
 		}
-		w.enter(link, !named)
+		w.enter(link, foundInFolder)
 	}
 	return w.found, w.problems
 }
 
+// The values for the parameter named of walker.enter.
+const namedByUser, foundInFolder = true, false
+
+// enter takes each entry of a folder. A folder that cannot be read fails the run only if the user has named it.
 func (w *walker) enter(folder string, named bool) {
 	resolved := realPath(folder)
 	if w.entered[resolved] {
@@ -73,7 +76,7 @@ func (w *walker) take(name string, entry fs.DirEntry) {
 	case hidden || entry.Type().IsRegular():
 		w.found = append(w.found, Source{Name: name, Input: w.input, Hidden: hidden})
 	case entry.IsDir() && w.reach >= Subfolders:
-		w.enter(name, false)
+		w.enter(name, foundInFolder)
 	case entry.Type()&fs.ModeSymlink != 0:
 		w.takeLink(name)
 	}

@@ -8,7 +8,7 @@ import (
 // LogLines is whole lines of a controller's log.
 type LogLines struct {
 	Text string
-	// Pod is namespace/name for a log inside the output of cluster-info dump, and else "".
+	// Pod is namespace/name for a log inside the output of cluster-info dump, or "unknown" if its header names none. Otherwise it is "".
 	Pod string
 	// Sure is false for the first few lines, which may as well be kubectl's own warnings before a dump.
 	Sure bool
@@ -95,8 +95,10 @@ func (s *splitter) dumpedLogLines() {
 	}
 }
 
+// sendLog sends the next length bytes as lines of a log. If the caller wants no logs, and so has set no isLog, it drops them.
 func (s *splitter) sendLog(length int, lines LogLines) {
-	taken := s.take(length, false)
+	const isYAML = false
+	taken := s.take(length, isYAML)
 	taken.log = &lines
 	if s.isLog != nil {
 		s.send(taken)

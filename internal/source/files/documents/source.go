@@ -20,12 +20,13 @@ type Source struct {
 	// Named is false for a file that was merely found in a folder.
 	Named bool
 	// Input is the index of the path that led here.
-	Input  int
+	Input int
+	// Reader has the content. If it is nil, the file is opened by its Name.
 	Reader io.Reader
 	// IsPipe means that the input may pause, and may never end.
 	IsPipe    bool
 	InArchive bool
-	// Hidden marks a file or a folder that is only counted.
+	// Hidden marks a file or a folder whose name starts with a dot. It is not read, but only counted as skipped.
 	Hidden bool
 }
 

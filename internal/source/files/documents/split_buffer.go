@@ -7,6 +7,8 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/source/files/limits"
 )
 
+// This file is the splitter's buffer. s.buf[s.pos:] is the input that has been read but not yet used, and each offset counts from s.pos.
+
 // nextByte returns the first byte from offset on that is not white space, or 0.
 func (s *splitter) nextByte(offset int) (c byte, at int) {
 	for at = offset; at < limits.MaxDocument && s.has(at); at++ {
@@ -84,7 +86,7 @@ func (s *splitter) fill(offset int) bool {
 		if len(s.buf) == cap(s.buf) {
 			s.makeRoom()
 		}
-		s.idle()
+		s.idle() // lets the caller pass on what it has, before the read blocks
 		n, err := s.reader.Read(s.buf[len(s.buf):cap(s.buf)])
 		s.buf = s.buf[:len(s.buf)+n]
 		s.readErr = err

@@ -23,6 +23,7 @@ const runBlock = 256 << 10
 // run is sorted observations, compressed. They still hold Secret values, so they are encrypted
 // with a key that only this process has.
 type run struct {
+	// level is 0 for a new run. Runs of one level are merged into one of the next level.
 	level int
 	key   cipher.Block
 	// One of these holds the content.
@@ -36,6 +37,7 @@ type packedObservation struct {
 	Object string
 }
 
+// newRun stores all observations of a cursor: a function that returns the next one, or nil at the end or with an error.
 func newRun(from cursor, onDisk bool) (*run, error) {
 	var secret [32]byte
 	_, _ = rand.Read(secret[:])        // it never fails
