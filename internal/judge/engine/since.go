@@ -35,7 +35,7 @@ func (b TimeBound) Resolve(now time.Time) time.Time {
 func (c *cluster) since() time.Time {
 	asked := c.options.Since.Resolve(c.store.Now)
 	if c.options.Since.Ago != 0 && c.store.Unsure.EndAt(c.store.Now) {
-		// The duration counts back from a time of the same export, so an unknown zone cancels out.
+		// The newest time in the data is itself that of such a request. The duration counts back from it, so an unknown zone cancels out.
 		return asked
 	}
 	return c.store.Unsure.Widen(asked)

@@ -13,7 +13,8 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
-// This file finds the program, and so the pod, behind a row of the top command. A row is called a client.
+// This file finds the program, and so the pod, behind a row of the top command. A row is called a client. It asks a program.Index,
+// which knows the pods, Leases and roles in the data. An answer has the programs that are identified (Known), or else candidates.
 
 // maxTraced is how many of the busiest clients are looked up for each source of counts, such as an audit log or a sample.
 const maxTraced = 10
@@ -29,6 +30,7 @@ type programLookup struct {
 
 // WantedClients tells a live run which programs to look for, so that the busiest clients can be named.
 func (e *Engine) WantedClients() (wanted []Wanted) {
+	// A live run has only one cluster.
 	e.clusters[0].store.Flush()
 	e.forBusiestClients(e.ledger.Clients(), func(_ *report.Client, lookup programLookup) {
 		for _, q := range lookup.questions {
@@ -111,8 +113,10 @@ func (l programLookup) answer(index *program.Index) *report.Controller {
 func candidatesIn(answers []*report.Controller) []report.Program {
 	var identified, others []report.Program
 	for _, answer := range answers {
-		identified = append(identified, answer.Known()...)
-		others = append(others, answer.All()[len(answer.Known()):]...)
+		if answer != nil {
+			identified = append(identified, answer.Known()...)
+			others = append(others, answer.Candidates...)
+		}
 	}
 	sameProgram := lists.GroupBy(slices.Concat(identified, others), report.Program.String)
 	return lists.Map(sameProgram, func(same []report.Program) report.Program { return same[0] })

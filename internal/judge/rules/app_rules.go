@@ -14,6 +14,8 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
+// This file applies the ignore rules of apps. An app is an object that deploys others, such as an Argo CD Application.
+
 // differences are the rules that report a difference from the live object. An app's ignore rules apply to these.
 var differences = []*Rule{drift, pendingRemoval, stuckRemoval, phantomDiff, immutableField, unmanagedField}
 
@@ -74,6 +76,7 @@ func ignoreFor(apply *predict.Prediction, f *Finding) (ignore tools.Ignore) {
 	if !isDifference || !hasRules || apply.Live == nil || len(f.Field) == 0 {
 		return tools.Ignore{}
 	}
+	// covers also sets ignore, to the rule for the path that it was last called with.
 	covers := func(path fields.Path) bool {
 		field := remedy.Target{Object: apply.Live, Manifest: apply.AsApply().Manifest, Path: path, Apps: apply.Apps}
 		ignore = tools.IgnoreOf(field, apply.Applier.Manager)
@@ -104,7 +107,7 @@ func noteIfStillWritten(f *Finding, apply *predict.Prediction, ignore tools.Igno
 		// The ignore rule shows that the other writer's value is wanted, so overwriting it is only worth a note.
 		if isOthers && f.Rule == drift.ID {
 			f.Severity = report.Info
-			f.Display.Leads = true
+			f.Display.Leads = true // it may still make the headline
 		}
 		return true
 	}

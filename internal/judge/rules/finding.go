@@ -20,9 +20,11 @@ type Finding struct {
 	report.Finding
 	// Track is nil for a finding on a manifest.
 	Track *history.Track
+	// Field is Path before it is made a string.
 	Field fields.Path
-	Rank  int
-	// Writes has the Seq of each version that the finding rests on.
+	// Rank orders related findings: the one with the lower rank explains the other. With 0, a finding is neither cause nor effect.
+	Rank int
+	// Writes has the sequence number (Seq) of each version that the finding rests on.
 	Writes []int32
 
 	// Symptom marks a controller's reaction to something else. The engine prefers a finding on that other thing as the cause.
@@ -77,7 +79,7 @@ type Finding struct {
 
 	// via has the owners and sources of the objects in Blames.
 	via []*history.Track
-	// forTest is World.ForTest.
+	// forTest means that the finding goes into the failure message of a test, so its fixes leave out what the test already knows.
 	forTest bool
 	// hasProgram marks a finding in which a running program takes part.
 	hasProgram bool

@@ -91,7 +91,8 @@ func generationInHistory(p *Pass, track *history.Track) *Finding {
 	f.Writes = history.Seqs(rises)
 	f.Evidence.Changes = int(rise)
 	f.Evidence.Generation = &report.Generation{From: track.FirstGeneration, To: track.Last().Generation}
-	p.showRun(f, pace, 1)
+	const risesPerRound = 1
+	p.showRun(f, pace, risesPerRound)
 	// A track keeps only its latest rises. If none of those is excused, count the older ones too. Their times are unknown.
 	if len(rises) == len(track.GenerationRises()) && rise < wholeRise {
 		f.Evidence.Changes, f.Since = int(wholeRise), time.Time{}
@@ -100,8 +101,12 @@ func generationInHistory(p *Pass, track *history.Track) *Finding {
 }
 
 // causesOfRises returns the rises that no excuse covers. It also returns the changes that caused them, by field, the busiest first.
+//
+// An excuse is a known kind of healthy work, such as autoscaling. A field's Noise has its changes with an excuse, and its Signal
+// the others.
 func causesOfRises(p *Pass, track *history.Track) (rises []history.GenerationRise, causes []*history.Series) {
-	noise, signal := map[int32]bool{}, map[int32]bool{}
+	// A Seq numbers a version of the object, and so ties a rise to the changes of the same write.
+	hasExcused, hasUnexcused := map[int32]bool{}, map[int32]bool{}
 	rose := history.Seqs(track.GenerationRises())
 	for _, field := range p.Classes.Fields(track) {
 		if !shape.RaisesGeneration(track.Last(), field.Path) {
@@ -109,11 +114,12 @@ func causesOfRises(p *Pass, track *history.Track) (rises []history.GenerationRis
 		}
 		steps := lists.Filter(field.Signal, func(step history.Step) bool { return slices.Contains(rose, step.Seq) })
 		for _, step := range steps {
-			signal[step.Seq] = true
+			hasUnexcused[step.Seq] = true
 		}
 		for _, step := range field.Noise {
-			noise[step.Seq] = true
+			hasExcused[step.Seq] = true
 		}
+		// A Mirror only repeats what another field shows.
 		if len(steps) > 0 && field.Class != shape.Mirror {
 			causes = append(causes, &history.Series{Path: field.Path, Steps: steps})
 		}
@@ -124,8 +130,8 @@ func causesOfRises(p *Pass, track *history.Track) (rises []history.GenerationRis
 	return lists.Filter(track.GenerationRises(), func(rise history.GenerationRise) bool {
 		// A rise is innocent if its changes have an excuse. So is a rise on an autoscaled object in which no managedFields entry moved:
 		// between two snapshots, an autoscaler can scale up and back down.
-		innocent := noise[rise.Seq] || (autoscaled && len(rise.Movers) == 0)
-		return signal[rise.Seq] || !innocent
+		innocent := hasExcused[rise.Seq] || (autoscaled && len(rise.Movers) == 0)
+		return hasUnexcused[rise.Seq] || !innocent
 	}), causes
 }
 
@@ -153,6 +159,7 @@ func reportExplainedRise(p *Pass, track *history.Track, causes []*history.Series
 	return f
 }
 
+// reportUnexplainedRise blames the writers whose managedFields entries keep changing together with the generation.
 func reportUnexplainedRise(p *Pass, track *history.Track, rises []history.GenerationRise, period time.Duration) *Finding {
 	var moves []history.Step
 	for _, rise := range rises {

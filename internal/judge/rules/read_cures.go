@@ -12,14 +12,14 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
-// JudgedRead is a run of reads that repeat like a loop, with the excuse that covers it.
+// JudgedRead is a run of reads that repeat like a loop, with the excuse that covers it. An excuse is a known kind of healthy work.
 type JudgedRead struct {
 	excuse.Read
 	// Exceeded is an excuse that would fit if the reads were slower. Both may be nil.
 	Excuse, Exceeded *excuse.Excuse
 }
 
-// clientName names the client for a sentence. A bare "shop:deployer" would not be recognised as a service account.
+// clientName is programName for the subject of a sentence. It turns a bare "shop:deployer" into "the service account shop:deployer".
 func (r *JudgedRead) clientName() string {
 	name := r.programName()
 	if r.User == "system:serviceaccount:"+name {
@@ -28,7 +28,8 @@ func (r *JudgedRead) clientName() string {
 	return name
 }
 
-// programName is what to change in code. A service account often has the name of its program, but not always.
+// programName names the client in advice on its code. For a service account, Client is only NAMESPACE:NAME. If that lacks the name of
+// the program, the result has both, as in "operator (service account shop:deployer)".
 func (r *JudgedRead) programName() string {
 	isServiceAccount := r.User == "system:serviceaccount:"+r.Client()
 	if isServiceAccount && !strings.Contains(r.Client(), r.Program) {
@@ -71,6 +72,7 @@ func (p *Pass) adviseOnReads(f *Finding, r *JudgedRead, refused []*JudgedRead) {
 	case r.Verb == object.VerbList:
 		f.advise("This needs a code change in %s: it must list these %s once and then watch them, as an informer's cache does.",
 			client, resource)
+	// The only failure that IsRefused leaves out is a get of an object that does not exist.
 	case r.HasFailed():
 		f.advise("Create %s if %s needs it. Otherwise make the client watch for the object, or ask less often.", r.Track.Ref, client)
 	default:
@@ -94,13 +96,9 @@ func (p *Pass) adviseOnPermissions(f *Finding, r *JudgedRead, refused []*JudgedR
 	}
 	slices.Sort(resources)
 	what := plain.List(resources, 8)
-	where := "in " + r.Namespace
+	where, binding := "in "+r.Namespace, "a Role and a RoleBinding there"
 	if r.Namespace == "" {
-		where = "in the cluster"
-	}
-	binding := "a Role and a RoleBinding there"
-	if r.Namespace == "" {
-		binding = "a ClusterRole and a ClusterRoleBinding"
+		where, binding = "in the cluster", "a ClusterRole and a ClusterRoleBinding"
 	}
 	f.advise("The missing permission would let %s read all %s %s. If the client needs that, grant it %s on them, with %s.",
 		r.clientName(), what, where, neededVerbs(r), binding)

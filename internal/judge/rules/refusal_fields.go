@@ -17,7 +17,7 @@ import (
 var bracketedKey = regexp.MustCompile(`\[([^\]="]*[^\]\d="][^\]="]*)\]`)
 
 // namedFields returns the fields that the server names in a refusal. The server writes a map key as labels[app], which becomes
-// labels.app.
+// labels.app. A key may have dots itself, so Rejoin repairs the path by the keys that the request really has.
 func namedFields(refusal *object.Refusal) (paths []fields.Path) {
 	for _, field := range refusal.Fields {
 		path, err := fields.Parse(bracketedKey.ReplaceAllString(field, ".$1"))

@@ -53,13 +53,19 @@ func checkRepeatedReconciles(p *Pass, track *history.Track, found []*Finding) {
 	showsLoop := func(f *Finding) bool {
 		return f.Severity != report.Info && (f.Evidence.Changes > 0 || len(f.Evidence.Events) > 0)
 	}
-	if slices.ContainsFunc(found, showsLoop) || checkLoggedPasses(p, track) || len(repeated) == 0 {
+	// Another rule's finding already explains the reconciles.
+	if slices.ContainsFunc(found, showsLoop) {
+		return
+	}
+	// The controller's log is tried first. Events are used only if that gives no finding.
+	reportedFromLog := checkLoggedPasses(p, track)
+	if reportedFromLog || len(repeated) == 0 {
 		return
 	}
 	slices.SortStableFunc(repeated, func(a, b *history.EventSummary) int { return b.Repeats - a.Repeats })
 	main := repeated[0]
 	run := main.Run(main.Repeats)
-	// The recorder's limit is for all reasons together.
+	// client-go's limit, eventBurst, is for all reasons of one source together.
 	sent := 0
 	for _, reason := range repeated {
 		if reason.Source == main.Source {
@@ -70,7 +76,11 @@ func checkRepeatedReconciles(p *Pass, track *history.Track, found []*Finding) {
 	// A slower but lasting repeat may be a controller that waits for something, which is only info.
 	isWaiting := run.Count >= activity.MinRepeats && run.Period <= activity.FastPace && run.Span() >= activity.MinFailing
 	storesAsOften := 2*track.Count(activity.Changed) >= run.Count
-	if (!isFast && !isWaiting) || storesAsOften || excuse.AsksForPace(track.Last(), run.Period) || shape.IsPaused(track.Last()) {
+	if (!isFast && !isWaiting) || storesAsOften {
+		return
+	}
+	// The object itself asks for this interval, or is paused.
+	if excuse.AsksForPace(track.Last(), run.Period) || shape.IsPaused(track.Last()) {
 		return
 	}
 	controller := controllerIn(main, track)

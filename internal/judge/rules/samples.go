@@ -15,6 +15,9 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
+// This file judges samples of a live API server's requests. A write is caught if the server lists it among its requests in flight.
+// A sample has one user's caught writes to one object that made no version, and the server's request counters for the whole type.
+
 const (
 	// MinCaught is how often a client must be caught writing an object that made no version.
 	MinCaught = 3

@@ -15,10 +15,12 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
-// maxLeaderChange is more than the longest back-off of a container that crashes.
+// maxLeaderChange is the longest time between two new leaders that is a warning. It is more than the longest back-off of a container
+// that crashes.
 const maxLeaderChange = 10 * time.Minute
 
-// failureRank puts a message that holds an error before the times and counters that move with it.
+// failureRank is just below this rule's Rank. So a message that holds an error counts as the cause of the times and counters that
+// move with it.
 const failureRank = 58
 
 var writeChurn = &Rule{
@@ -41,6 +43,7 @@ var writeChurn = &Rule{
 	Object:   checkWriteChurn,
 }
 
+// checkWriteChurn reports each field that is classified as churn. field.Loop has the changes that make it so.
 func checkWriteChurn(p *Pass, track *history.Track) {
 	for _, field := range p.Classes.Of(shape.Churn, track) {
 		run := field.Run(field.Loop)
@@ -50,9 +53,9 @@ func checkWriteChurn(p *Pass, track *history.Track) {
 		// A slow pace is only info. The exceptions are regenerated Secret data, a changing leader, and the same churn on many other
 		// objects.
 		isSlow := run.ProvenLevel() < activity.Fast && !isRegenerated && !losesLeaders && !field.OnMany
-		suggested := excuse.SuggestedByField(field.Path)
-		// Slow changes to a field whose name suggests healthy work are not worth even a note.
-		if isSlow && suggested != "" {
+		// The name of the field may suggest healthy work, such as "a heartbeat". Slow changes are then not worth even a note.
+		suggestedWork := excuse.SuggestedByField(field.Path)
+		if isSlow && suggestedWork != "" {
 			continue
 		}
 		severity := report.Warning
@@ -63,23 +66,30 @@ func checkWriteChurn(p *Pass, track *history.Track) {
 		f.HasEverNewValues = true
 		f.blame(history.Regulars(field.Loop)...)
 		f.say("%s writing new values to %s", f.keeps(), f.Path)
-		p.showSteps(f, field.Series, field.Loop, 1)
+		const stepsPerRound = 1
+		p.showSteps(f, field.Series, field.Loop, stepsPerRound)
+		// If the writes would pass for healthy work but are too fast for it, say so.
 		f.noteCeiling(p, field.Excuses.Exceeded)
-		p.lowerByName(f, run, suggested)
+		p.lowerByName(f, run, suggestedWork)
 		if losesLeaders {
-			f.say("the leader of %s %s changing, and is now "+
-				"%s", track.Ref, verbKeeps, cmp.Or(track.Last().Get("spec.holderIdentity").Str, "nobody"))
-			f.fix(report.Fix{
-				Summary:      "A leader is replaced when it restarts, or cannot renew its Lease in time. This command shows the restarts.",
-				Command:      p.Kubectl.List("pods", track.Ref.Namespace),
-				Investigates: true,
-			})
+			explainLeaderChanges(p, f, track)
 		} else if failure, retried := retriedFailure(track, field); retried {
 			explainRetries(f, failure, field.Loop)
 		} else if !explainDocument(f, lists.Last(field.Loop)) {
 			adviseOnChurn(f, track.Last(), lists.Last(field.Loop))
 		}
 	}
+}
+
+// explainLeaderChanges replaces the finding's message by one about a Lease that keeps getting a new holder.
+func explainLeaderChanges(p *Pass, f *Finding, lease *history.Track) {
+	leader := cmp.Or(lease.Last().Get("spec.holderIdentity").Str, "nobody")
+	f.say("the leader of %s %s changing, and is now %s", lease.Ref, verbKeeps, leader)
+	f.fix(report.Fix{
+		Summary:      "A leader is replaced when it restarts, or cannot renew its Lease in time. This command shows the restarts.",
+		Command:      p.Kubectl.List("pods", lease.Ref.Namespace),
+		Investigates: true,
+	})
 }
 
 // retriedFailure recognises an error that is copied into status with a request id, a time or a count in it.

@@ -10,8 +10,9 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
-// clean is the headline of a report with nothing above info.
+// clean is the headline of a report with nothing above info. notes are its incidents.
 func clean(r *report.Report, notes []*Incident) headline {
+	// A finding's Caveat qualifies the good news. The headline then reads "VERDICT, caveat."
 	caveat := slices.IndexFunc(r.Findings, func(f report.Finding) bool { return f.Display.Caveat != "" && !HasVanished(f) })
 	// Each manifest that diff has looked at leaves a trace in one of these counts.
 	comparedNothing := r.Command == "diff" && len(r.Appliers)+r.Coverage.Unrecorded+len(r.Findings)+r.Summary.Ignored == 0
