@@ -46,7 +46,9 @@ it also finds reads that repeat.`,
 		// MayWait lets the run take a little longer, to sample the server's request counters or to watch a type that has no history. With
 		// --until that is useless, because what the server does now says nothing about an earlier time.
 		options.work.MayWait = f.until == ""
-		options.work.Analysis.SamplesRequests = options.work.MayWait && options.work.Client != nil && options.work.Release == ""
+		// This tells a comparison with a baseline whether the run takes that sample. It takes none from files, or for --release.
+		isLive := options.work.Client != nil
+		options.work.Analysis.SamplesRequests = options.work.MayWait && isLive && options.work.Release == ""
 		if f.watch {
 			return streamIncidents(command.Context(), options)
 		}

@@ -7,6 +7,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
+// This file looks for writes that store nothing during a watch without end. The API server's request counters show that there are
+// such writes, and a sample of its requests in flight shows who sends them.
+
 const (
 	// endlessRound is how often a watch without end takes a brief look. Sampling all the time would slow the server down for days.
 	endlessRound = 20 * time.Second
@@ -21,7 +24,7 @@ func (l *Look) lookInRounds(ctx context.Context) (err error) {
 	for ctx.Err() == nil {
 		next := time.Now().Add(endlessRound)
 		err = l.lookOnce(ctx)
-		// The counters alone are of use only if the scope is the whole cluster.
+		// The counters name no namespace. So without samples, they are of use only if the scope is the whole cluster.
 		lacksNeededSamples := apierrors.IsForbidden(l.samplerErr) && !l.CoversCluster
 		if apierrors.IsForbidden(err) || lacksNeededSamples {
 			return err
@@ -31,8 +34,10 @@ func (l *Look) lookInRounds(ctx context.Context) (err error) {
 	return nil
 }
 
-// lookOnce lets the counters run for countingSpan. If they show enough empty or failed writes, it samples the requests in flight.
+// lookOnce lets the counters run for countingSpan. If they show enough empty or failed writes, it samples the requests in flight for
+// briefLook, and passes the result to the rules.
 func (l *Look) lookOnce(ctx context.Context) error {
+	// Forget the last round: the first readings of its counters, and the writes that it caught.
 	clear(l.first)
 	l.caught.forget()
 	// A server that was down may answer again.

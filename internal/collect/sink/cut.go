@@ -15,7 +15,8 @@ type cutoff struct {
 	at time.Time
 	// firstLater has the lowest resourceVersion of each type that is known to be later. A write can leave no time of its own.
 	firstLater map[typeInCluster]uint64
-	// seenInTime is false for a subject that existed at the cutoff, but of which only later versions were found.
+	// seenInTime has the objects that the user asked about, and that existed at the cutoff. It is false for one of which only later
+	// versions were found.
 	seenInTime map[object.Key]bool
 	// spanning has the Events that began before the cutoff and were last seen after it.
 	spanning map[object.Key]bool
@@ -57,6 +58,7 @@ func (c *cutoff) apply(seen *object.Observation) *object.Observation {
 	if _, tellsOfObject := collect.SubjectOf(seen); tellsOfObject {
 		return &object.Observation{At: c.at, Cluster: seen.Cluster}
 	}
+	// Facts about the run itself, such as a gap, hold at any time.
 	return &object.Observation{
 		At:            c.at,
 		Cluster:       seen.Cluster,
@@ -74,7 +76,8 @@ func (c *cutoff) noteVersion(seen *object.Observation, hasLaterTime bool) (isLat
 	key := object.KeyOf(o.Ref()).Clone()
 	kind := typeInCluster{seen.Cluster, key.Group, key.Kind}
 	first := c.firstLater[kind]
-	isLater = hasLaterTime || (seen.At.IsZero() && first != 0 && o.ResourceVersion >= first)
+	followsLaterVersion := first != 0 && o.ResourceVersion >= first
+	isLater = hasLaterTime || (seen.At.IsZero() && followsLaterVersion)
 	if hasLaterTime && o.ResourceVersion != 0 && (first == 0 || o.ResourceVersion < first) {
 		c.firstLater[kind] = o.ResourceVersion
 	}

@@ -30,6 +30,7 @@ type Sink struct {
 	redactor redact.Redactor
 	// releases has the values to hide in the objects of each Helm release.
 	releases map[*desired.Release]*redact.Release
+	// upgrades sums up Helm's records of revisions.
 	upgrades desired.Upgrades
 	// recording may be nil.
 	recording *record.Recording
@@ -38,7 +39,8 @@ type Sink struct {
 	failures  []error
 	// ifQuiet has the skipped checks that are reported only if no problem is found.
 	ifQuiet []report.Gap
-	told    newsState
+	// told is what a run with --watch has printed so far.
+	told newsState
 	// cutoff is nil without --until.
 	cutoff *cutoff
 	closed bool

@@ -14,6 +14,8 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/tools"
 )
 
+// This file reads apps from a live cluster. An app is an object that deploys others, such as an Argo CD Application or a Flux HelmRelease.
+
 // readApps fetches the apps that deploy an object, because their status and ignore rules help to judge it. If the object is
 // itself an app, it fetches its tool's settings too.
 func (s *liveSurvey) readApps(ctx context.Context, o *object.Object) {
@@ -33,7 +35,8 @@ func (s *liveSurvey) typeOf(group, kind string) (cluster.Type, bool) {
 	return collect.PreferredType(s.types, group, kind)
 }
 
-// sweepsApp reports whether the sweep over all types reads an app anyway, so that it needs no request of its own.
+// sweepsApp reports whether an app is read anyway, and so needs no request of its own. A run that is not narrowed by a name or a
+// selector sweeps over all types in its namespace.
 func (s *liveSurvey) sweepsApp(app tools.App) bool {
 	inReach := s.Namespace == "" || s.Namespace == app.Namespace
 	return inReach && !s.IsNarrow()
@@ -49,6 +52,7 @@ func (s *liveSurvey) readApp(ctx context.Context, query cluster.Query, appType *
 	}
 	var err error
 	verb := "get"
+	// The object may name its app without a namespace.
 	if query.Namespace == "" {
 		verb = "list in all namespaces"
 		err = s.searchApp(bounded, query, appType.UsualNamespace, found)

@@ -15,6 +15,9 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
+// This file reads the members of an app: the objects that it deploys. A subject is an object that the user asked about, and context is
+// read only to judge the subjects. A sweep is a run in which the user has named no type, object or release.
+
 // member is the key in liveSurvey.members for an object that an app among the subjects deploys.
 type member object.Key
 
@@ -22,6 +25,7 @@ type member object.Key
 func (s *liveSurvey) readMembers(ctx context.Context, app *object.Object) {
 	members := tools.MembersOf(app)
 	switch {
+	// The app deploys to another cluster. That is a gap only if the user has named what to check.
 	case members.Cluster != "" && s.IsNamed():
 		s.out.Gap(collect.DeploysElsewhere(app, members))
 	case members.Cluster != "":
@@ -64,6 +68,7 @@ func (s *liveSurvey) readListed(ctx context.Context, listed []report.ObjectRef) 
 		_, known := s.members.Load(member(object.KeyOf(o.Ref())))
 		return known
 	}
+	const noFallback = ""
 	for _, ref := range listed {
 		s.members.Store(member(object.KeyOf(ref).Clone()), true)
 	}
@@ -73,10 +78,10 @@ func (s *liveSurvey) readListed(ctx context.Context, listed []report.ObjectRef) 
 		switch {
 		case !served:
 		case len(alike) > maxByName:
-			s.readMemberType(ctx, cluster.Query{Type: t, Namespace: alike[0].Namespace}, "", isListed)
+			s.readMemberType(ctx, cluster.Query{Type: t, Namespace: alike[0].Namespace}, noFallback, isListed)
 		default:
 			for _, ref := range alike {
-				s.readMemberType(ctx, cluster.Query{Type: t, Namespace: ref.Namespace, Name: ref.Name}, "", isListed)
+				s.readMemberType(ctx, cluster.Query{Type: t, Namespace: ref.Namespace, Name: ref.Name}, noFallback, isListed)
 			}
 		}
 	}
@@ -107,7 +112,7 @@ func (s *liveSurvey) readMemberType(ctx context.Context, query cluster.Query, fa
 			feed = s.Client.Feed(query, take)
 			past, err = feed.LookBack(ctx)
 		}
-		loaded()
+		loaded() // for the display of progress, the task is done
 		switch {
 		case ctx.Err() != nil:
 			s.cutShort.Store(true)
@@ -130,8 +135,12 @@ func (s *liveSurvey) takeMember(ctx context.Context, t cluster.Type, seen *objec
 	s.members.Store(member(object.KeyOf(o.Ref()).Clone()), true)
 	s.readContext(ctx, o)
 	// Events about cluster-scoped objects are kept in default.
-	if place := cmp.Or(o.Namespace, "default"); s.Needs[rules.Events] && s.Namespace != "" && place != s.Namespace {
-		s.readEventsIn(ctx, place, func(report.ObjectRef) bool { return false })
+	eventsNamespace := cmp.Or(o.Namespace, "default")
+	isOutOfScope := s.Namespace != "" && eventsNamespace != s.Namespace
+	if s.Needs[rules.Events] && isOutOfScope {
+		// These Events are only context: they make no further object a subject.
+		isSubject := func(report.ObjectRef) bool { return false }
+		s.readEventsIn(ctx, eventsNamespace, isSubject)
 	}
 	if mayOwnAnything(t) && t.Namespaced && s.Needs[rules.Children] {
 		s.findChildren(ctx, o.Namespace)

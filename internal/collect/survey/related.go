@@ -16,6 +16,9 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/tools"
 )
 
+// This file reads context: objects that are needed only to judge a subject, which is an object that the user asked about. A sweep is a
+// run that is not narrowed by a name or a selector, and so reads all types. To read an object whole is to read more than its metadata.
+
 var (
 	events         = cluster.Known("", "v1", "Event", "events")
 	secrets        = cluster.Known("", "v1", "Secret", "secrets")
@@ -159,7 +162,7 @@ func (s *liveSurvey) replay(ctx context.Context, query cluster.Query) {
 			}
 		})
 		past, err := feed.LookBack(ctx)
-		loaded()
+		loaded() // for the display of progress, the task is done
 		switch {
 		case ctx.Err() != nil:
 		case apierrors.IsForbidden(err):
