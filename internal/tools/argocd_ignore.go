@@ -28,6 +28,7 @@ func argoIgnores(f remedy.Target) Ignore {
 	}
 	ignore.DiffOnly = !slices.Contains(argoSyncOptions(app), argoRespect)
 	ignore.IfDiffOnly = "The sync option " + argoRespect + " stops that."
+	// The rule works only together with the sync option, so it counts from the time by which both were set.
 	ignore.Since = object.Later(ignore.Since, setBy(app, fields.Of("spec", "syncPolicy", "syncOptions")))
 	ignore.Reconciled = object.ParseTime(app.Get("status.reconciledAt").Str).After(ignore.Since)
 	ignore.IfIneffective = "Look for a sync that is started with its own sync options, or for a second Application that deploys the object."

@@ -71,12 +71,16 @@ var kustomizationName = fields.Of("metadata", "labels", "kustomize.toolkit.fluxc
 const kustomizationKeepOne = "First annotate the object with kustomize.toolkit.fluxcd.io/prune: disabled, " +
 	"so that Flux does not delete it. Then keep it in the source of only one Kustomization."
 
+// fluxSource returns a function that finds the Kustomization or HelmRelease that an object's labels name. The function gets the value of
+// the label GROUP/name, and reads GROUP/namespace itself.
 func fluxSource(group, version, kind string) func(*object.Object, string) report.ObjectRef {
 	return func(o *object.Object, name string) report.ObjectRef {
 		return report.ObjectRef{APIVersion: group + "/" + version, Kind: kind, Namespace: o.Label(group + "/namespace"), Name: name}
 	}
 }
 
+// kustomizationClaims returns the objects that a Kustomization writes, so that two which write the same one can be found. One that is
+// suspended, or that deploys to another cluster, claims none.
 func kustomizationClaims(o *object.Object) (claims []Claim) {
 	if !o.Is("kustomize.toolkit.fluxcd.io", "Kustomization") || o.Get("spec.suspend").Bool() || o.Get("spec.kubeConfig").Exists() {
 		return nil

@@ -63,6 +63,8 @@ func hashOf(source string) string {
 	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 }
 
+// The methods below are called by the template html/report.html.
+
 // ID is that of the finding that leads the section, or "".
 func (s *section) ID() string {
 	if s.incident == nil {
@@ -82,7 +84,7 @@ func (s *section) Severity() report.Severity {
 // IsPicture reports whether the part needs the whole width.
 func (p *part) IsPicture() bool { return p.Items[0].Form == timelineForm }
 
-// Text is the content of an item that is to be copied.
+// Text is the content of a command or a snippet, which the reader is to copy. Such an item has only one cell.
 func (i *item) Text() string {
 	return strings.Join(lists.Map(linesOf(i.Rows[0][0].text), plain.Text), "\n")
 }

@@ -48,7 +48,8 @@ const (
 	Reordered
 )
 
-// findPhantoms fills in Phantoms. If a server made the prediction, it also fills in Stamps, and marks the phantoms that cause a write.
+// findPhantoms fills in Phantoms. changes are what the apply does change. If a server has confirmed the prediction, it also looks
+// for values that a webhook stamps on every write, and marks the phantoms that cause a write.
 func (p *predictor) findPhantoms(changes []fields.Change) {
 	written := p.Desired.JSON
 	if p.Desired.Is("", "Secret") {
@@ -108,6 +109,7 @@ func (p *predictor) walkPhantoms(path fields.Path, written string, stored *field
 	// A client-side patch merges even an atomic map.
 	mergesAnyMap := p.Applier.Method == merge.ClientSide && value.IsMap(written)
 	atomic := p.Type.At(path).IsAtomic(written) && !mergesAnyMap
+	// An empty map or list that is not stored is compared as a whole, and so is a list item that the live object lacks.
 	vanishes := live == "" && (written == "{}" || written == "[]")
 	absentItem := live == "" && path.Last().Kind != fields.ByName
 	merges := !atomic && !vanishes

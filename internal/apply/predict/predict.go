@@ -50,7 +50,8 @@ type DryRunFunc func(patchType types.PatchType, patch []byte, fieldManager strin
 // predictor fills in one Prediction.
 type predictor struct {
 	*Prediction
-	options  Options
+	options Options
+	// manager is what is known about the tool that applies.
 	manager  tools.Manager
 	redactor redact.Redactor
 
@@ -101,6 +102,7 @@ func (p *predictor) update(manifest, live *object.Object) error {
 	}
 	mustAsk := p.options.DryRun != nil && p.options.AlwaysDryRun
 	unstored := p.unstoredStatus(manifest, live)
+	// Settled means that a quick comparison shows that the apply changes nothing, so no merge and no dry run is needed.
 	settled := !mustAsk && len(unstored) == 0 && p.isSettled(live)
 	// Reading the apps costs requests. They matter only for a difference, or for a field that was added by hand.
 	if p.options.Apps != nil && (!settled || slices.ContainsFunc(live.ManagedFields, IsEdit)) {
@@ -115,7 +117,7 @@ func (p *predictor) update(manifest, live *object.Object) error {
 	p.unredacted, p.Live = live, p.redactor.Object(live)
 	fitsSchema := p.checkSchema()
 	if p.Recreated {
-		// The live object is only what the last run left, so it can neither drift nor hold anything back.
+		// It is a hook, which each run deletes and creates anew. So the live object can neither drift nor hold anything back.
 		return nil
 	}
 	p.Applier = p.Applier.WithRecord(p.redactor.Object(p.previous))
@@ -148,7 +150,8 @@ func (p *predictor) update(manifest, live *object.Object) error {
 	return nil
 }
 
-// predictAfter sets After to the result of a dry run or, if there is none, to the result of the local merge.
+// predictAfter sets After to the result of a dry run or, if there is none, to the result of the local merge. If its dry run succeeds,
+// askServer sets After and Confirmed.
 func (p *predictor) predictAfter(fitsSchema bool) (refusal *metav1.Status, err error) {
 	dryRuns := fitsSchema && p.options.DryRun != nil
 	// A server-side apply is sent as it is, so its dry run makes the local merge unnecessary. The other methods need the merge, to make

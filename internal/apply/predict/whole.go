@@ -63,6 +63,7 @@ func (p *Prediction) Awaiting() *Prediction {
 	}
 	stored := merge.Stored(p.Type, p.Desired, p.Desired)
 	for _, fault := range p.Type.Validate(stored.JSON) {
+		// A Secret value has been replaced by a stand-in, so this fault says nothing about the real value.
 		if redact.HoldsStandIn(fault.Value) {
 			continue
 		}

@@ -34,9 +34,10 @@ func (r *Redactor) hideEmbedded(o *object.Object) *object.Object {
 	return edited(o, r.withoutEmbedded(o))
 }
 
-// withoutEmbedded returns an object's JSON with stand-ins in its embedded Secrets. It remembers their paths until the next
-// object: the live object comes first, and the embedded Secret in its manifest may lack the field kind.
+// withoutEmbedded returns an object's JSON with stand-ins, such as <hidden 3>, in its embedded Secrets. It remembers their paths until it
+// gets another kind or name: the live object comes first, and the embedded Secret in its manifest may lack the field kind.
 func (r *Redactor) withoutEmbedded(o *object.Object) string {
+	// Each stand-in is noted under the field that holds it. Do not note these under the last field of the previous object.
 	r.numbers.field = ""
 	if key := (object.Key{Kind: o.Kind, Name: o.Name}); key != r.embeddingKey {
 		r.embeddingKey = key

@@ -33,6 +33,8 @@ func HideAgain(r *Redactor, seen *object.Observation) *object.Observation {
 	return hideWith(&hider{Redactor: r, again: true}, seen)
 }
 
+// hideWith runs a hider over data. Each string ends up in hider.text, which takes two hints. ordinary says that no name of a key
+// suggests a credential. hideWords also hides the known values that could be ordinary words, and keepWords leaves those.
 func hideWith[T any](h *hider, data T) T {
 	// Outside a finding, a server or a library can quote the manifest of any release.
 	h.releases = h.allReleases
@@ -183,8 +185,9 @@ func (r *Redactor) fieldsOf(t reflect.Type) []reflect.StructField {
 		r.textFields[t] = lists.Filter(reflect.VisibleFields(t), func(field reflect.StructField) bool {
 			isOwnCommand := t == reflect.TypeFor[report.Report]() && field.Name == "Command"
 			isText := field.Type.Kind() == reflect.String || field.Type == reflect.TypeFor[[]string]()
-			// A client without a user goes by the name of its program.
-			isName := isText && slices.Contains(nameFields, field.Name) && (t != reflect.TypeFor[report.Client]() || field.Name != "Name")
+			// A client without a user goes by the name of its program, which can have a token in it.
+			isClientName := t == reflect.TypeFor[report.Client]() && field.Name == "Name"
+			isName := isText && slices.Contains(nameFields, field.Name) && !isClientName
 			// The fields of an embedded struct are reached through that struct.
 			return len(field.Index) == 1 && field.IsExported() && !isName && !isOwnCommand
 		})
@@ -193,7 +196,7 @@ func (r *Redactor) fieldsOf(t reflect.Type) []reflect.StructField {
 }
 
 // member hides one field of a struct, in the way that its name calls for. An ObjectRef or a Path also sets the scope for the fields
-// after it.
+// after it: h.names has the names that are visible anyway and so are not hidden, and h.path says where JSON values lie.
 func (h *hider) member(name string, v reflect.Value) (hidden reflect.Value, changed bool) {
 	isText := v.Kind() == reflect.String
 	switch {
@@ -243,7 +246,7 @@ func (h *hider) inPath(v reflect.Value) (hidden reflect.Value, changed bool) {
 	return hidden, changed
 }
 
-// pathList identifies a slice.
+// pathList identifies a slice of paths in h.harmless. Many objects share one such slice, so one with nothing to hide is checked only once.
 type pathList struct {
 	start  uintptr
 	length int
@@ -291,7 +294,7 @@ func (h *hider) finding(f report.Finding) (hidden reflect.Value, changed bool) {
 	if release := h.releaseOf[object.KeyOf(f.Object)]; release != nil {
 		h.releases = []*Release{release}
 	}
-	// The first pass only fills h.evidence.
+	// The first pass only fills h.evidence with the values that it hides. The second then hides those in the finding's sentences too.
 	h.value(reflect.ValueOf(f.Evidence))
 	hidden, changed = h.fields(reflect.ValueOf(f))
 	if !changed {

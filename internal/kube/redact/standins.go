@@ -21,7 +21,8 @@ func isStandIn(text string) bool {
 	return strings.HasPrefix(text, hiddenStart) && hiddenForm.FindString(text) == text
 }
 
-// standIns gives equal texts equal numbers, as long as they are in use, and never gives a number out twice.
+// standIns gives out the stand-ins, such as <hidden 3>, that are shown in place of credentials. Equal texts get equal numbers, as long as
+// they are in use, and no number is given out twice.
 type standIns struct {
 	recent, earlier numberedTexts
 	last            int

@@ -64,7 +64,8 @@ func (t *Track) Count(outcomes ...activity.Outcome) (count int) {
 }
 
 // HasVersionsOfUnknown reports whether the writes with the outcome Unknown are in the data twice: as audited requests without a
-// response, and as versions from a watch. It assumes so if there are more than half as many versions as such requests.
+// response, and as versions from a watch. It assumes so if there are more than half as many versions as such requests. A version has
+// the outcome Changed or, if no field differs in it, Invisible.
 func (t *Track) HasVersionsOfUnknown() bool {
 	unknown := t.Activities(activity.Unknown)
 	versions := 0

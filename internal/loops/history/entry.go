@@ -10,7 +10,7 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/loops/activity"
 )
 
-// Occurrence is one thing that happened to an object, as it is folded in. A receiver must copy what it keeps of Before and After.
+// Occurrence is one thing that happened to an object, as it is added to its track. A receiver must copy what it keeps of Before and After.
 type Occurrence struct {
 	Moment
 	Track *Track
@@ -20,9 +20,10 @@ type Occurrence struct {
 	// Before and After are set for a version. Before is nil for the first version of a uid.
 	Before, After *object.Object
 	// Steps has one item for each of Changes. Writer made most of those changes, or the whole write.
-	Changes  []fields.Change
-	Steps    []Step
-	Writer   *Writer
+	Changes []fields.Change
+	Steps   []Step
+	Writer  *Writer
+	// Inferred means that Writer did write this version, but is not recorded for any of the changes.
 	Inferred bool
 
 	// Write is the audited request. There may be no version to go with it.
@@ -62,12 +63,14 @@ func (s *Store) emitCreation(track *Track, w *write) {
 	if seen.Write != nil {
 		fresh = seen.Write.Verb == "create"
 	}
-	// An object from a list was created at some time before the history starts. A new uid after an earlier version is always a
-	// creation.
-	if (fresh && !seen.Snapshot && !seen.Deleted) || w.before != nil {
+	// A snapshot, such as an item of a list, was created at some time before the history starts.
+	isWatchedWrite := !seen.Snapshot && !seen.Deleted
+	// A new uid after an earlier version is always a creation.
+	replacesEarlier := w.before != nil
+	if (fresh && isWatchedWrite) || replacesEarlier {
 		entry.Moment, entry.Writer = lists.Last(track.Incarnations).Moment, w.creator()
 		s.emit(entry)
-	} else if s.OnBaseline != nil && !seen.Snapshot && !seen.Deleted {
+	} else if s.OnBaseline != nil && isWatchedWrite {
 		s.OnBaseline(track, o)
 	}
 	// The only version that was seen is also the object's last.
@@ -109,7 +112,9 @@ func (s *Store) emitChange(track *Track, w *write, changes []fields.Change, step
 	case w.seen.Deleted:
 		entry.Outcome = activity.Deleted
 	case len(changes) == 0 && !beginsDeletion:
-		entry.Outcome = activity.Invisible
+		entry.Outcome = activity.Invisible // a new version in which no field differs
+	default:
+		entry.Outcome = activity.Changed
 	}
 	if request := w.seen.Write; request != nil && request.Deletes() {
 		track.noteDeleter(w.auditedWriter())

@@ -35,7 +35,8 @@ func SightingOf(o *object.Object) Sighting {
 		created:         o.Created,
 		written:         o.LastWrite(),
 	}
-	if o.Is("", "ConfigMap") && o.Name == "kube-root-ca.crt" && len(o.Sections) > 0 {
+	hasMoreThanMetadata := len(o.Sections) > 0
+	if o.Is("", "ConfigMap") && o.Name == "kube-root-ca.crt" && hasMoreThanMetadata {
 		sighting.authority = maphash.String(authoritySeed, o.Get(`data.ca\.crt`).Str)
 	}
 	return sighting
@@ -117,6 +118,7 @@ func (s *Store) checkOneCluster(track *Track, known, next *object.Object) {
 		return
 	}
 	why := Contradiction(track.Ref, SightingOf(known), SightingOf(next))
+	// In one cluster, a uid never comes back once another object has had the name.
 	hasNextUID := func(earlier Incarnation) bool { return earlier.UID == next.UID }
 	isNewerUID := uidsDiffer(known, next) && next.ResourceVersion > known.ResourceVersion
 	cameBack := isNewerUID && slices.ContainsFunc(track.Incarnations, hasNextUID)

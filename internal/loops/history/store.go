@@ -25,8 +25,10 @@ const (
 	maxGone = 20_000
 )
 
-// Store holds the tracks of all objects. A subject is an object that the user asked about, as opposed to one that was read as context.
-// A Store is not safe for concurrent use.
+// Store holds a Track for each object name, with all that is known about it. A new version is pending for a while, so that versions can
+// be put in order. Then it is folded in: compared with the one before, and added to the track. Flush folds in all that are pending.
+//
+// A subject is an object that the user asked about, as opposed to one that was read as context. A Store is not safe for concurrent use.
 type Store struct {
 	// Now is the newest time in the data.
 	Now time.Time
@@ -62,8 +64,10 @@ type Store struct {
 	forgotten int
 	nextSweep int
 	// added counts the observations, and so serves as the clock for Track.lastSeen.
-	added   int
-	breaks  map[schema.GroupKind][]breakSpan
+	added int
+	// breaks has the places at which versions of a kind were lost. No versions are compared across them.
+	breaks map[schema.GroupKind][]breakSpan
+	// writers lets equal writers share one pointer.
 	writers map[Writer]weak.Pointer[Writer]
 	kinds   kindIndex
 	// starts has the time of each kind's earliest write, and auditedFrom that of the earliest audited request.
@@ -120,7 +124,9 @@ func (s *Store) Add(seen *object.Observation) {
 	case seen.Log != nil:
 		s.addLog(seen)
 	case seen.Named != nil:
-		s.ensureTrack(*seen.Named, false)
+		// The user has asked about this object, but it is known only as the owner of others.
+		const related = false
+		s.ensureTrack(*seen.Named, related)
 	case seen.Sample != nil:
 		s.ensureTrack(seen.Sample.Target, seen.Related).addSample(seen.Sample)
 	case seen.Refusal != nil:
@@ -130,6 +136,7 @@ func (s *Store) Add(seen *object.Observation) {
 	case seen.Object != nil:
 		s.queue(s.ensureTrack(seen.Object.Ref(), seen.Related), seen)
 	}
+	// Upgrade sums up the object if that is the record of a Helm revision.
 	if seen.Upgrade != nil && seen.Object != nil {
 		ensure(&s.ensureTrack(seen.Object.Ref(), seen.Related).trends).upgrade = seen.Upgrade
 	}
@@ -153,7 +160,8 @@ func (s *Store) addEvent(seen *object.Observation) {
 	}
 }
 
-// Tracks flushes, and lists all tracks by namespace, kind and name.
+// Tracks flushes, and lists the tracks by namespace, kind and name, apart from those in Mixed. An audited update that still waits for
+// the next one to show what it did is counted as Unknown.
 func (s *Store) Tracks() []*Track {
 	s.Flush()
 	all := s.TracksSoFar()
@@ -163,7 +171,7 @@ func (s *Store) Tracks() []*Track {
 	return slices.DeleteFunc(all, func(track *Track) bool { return track.mixed })
 }
 
-// TracksSoFar is Tracks without a flush, which would keep later versions from being put in order.
+// TracksSoFar lists all tracks, even those in Mixed. It does not flush, as that would keep later versions from being put in order.
 func (s *Store) TracksSoFar() []*Track {
 	return slices.SortedFunc(maps.Values(s.tracks), compareTracks)
 }

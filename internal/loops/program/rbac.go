@@ -25,7 +25,7 @@ type binding struct {
 	accounts  []name
 }
 
-// right is what RBAC lets an account do to a type.
+// right says whether RBAC lets an account write a type. Of several rules, the one with the highest value counts.
 type right int
 
 const (
@@ -34,6 +34,7 @@ const (
 	rightDenied
 	// rightToAll comes from a wildcard for the API group, which deployment tools have too.
 	rightToAll
+	// rightToType comes from a rule that names the API group.
 	rightToType
 )
 

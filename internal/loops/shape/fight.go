@@ -18,7 +18,7 @@ const (
 // Unnamed stands for a writer that is known to exist, but whose name is unknown.
 var Unnamed = &history.Writer{User: "an unnamed writer"}
 
-// sidesOf returns the writers that take turns on a field, or nil if none do.
+// sidesOf returns the writers that take turns on a field, or nil if none do. Someone who has written it only once is not among them.
 //
 // Taking turns is not enough for a fight. At least one writer must also keep setting the same value.
 func sidesOf(series *history.Series) []*history.Writer {
@@ -33,7 +33,7 @@ func sidesOf(series *history.Series) []*history.Writer {
 	insists := func(side *history.Writer) bool {
 		own := history.By(side, steps)
 		repeats := mostRepeats(own)
-		// People who pick from a few values repeat some by chance.
+		// People who pick from a few values repeat some by chance. So with kubectl, one value must make up two thirds of the writes.
 		byChance := tools.AreKubectl(sides) && 3*repeats < 2*len(own)
 		return repeats >= SameValueWrites && !byChance
 	}

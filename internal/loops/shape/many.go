@@ -25,10 +25,16 @@ func keyOfField(track *history.Track, series *history.Series) fieldOfKind {
 }
 
 // isStampedOnMany reports whether a field only keeps getting new times, and the same field of many other objects does too.
+// field.Signal has the changes that no known kind of healthy work explains.
 func (c *Classifier) isStampedOnMany(track *history.Track, field *ChangingField) bool {
-	if len(field.Signal) < minStamps || !isOnlyStamped(track, field.Series) || c.MayConverge(track, field.Run(field.Signal)) {
+	if len(field.Signal) < minStamps || !isOnlyStamped(track, field.Series) {
 		return false
 	}
+	// So far, the changes may be only a burst that will settle.
+	if c.MayConverge(track, field.Run(field.Signal)) {
+		return false
+	}
+	// On first use, count for each field of each kind the objects on which it is only stamped.
 	if c.stamped == nil {
 		c.stamped = map[fieldOfKind]int{}
 		for _, other := range c.graph.Tracks {

@@ -46,7 +46,8 @@ type client struct {
 type action struct {
 	typeKey
 	verb, subresource, url string
-	noSelector             bool
+	// noSelector marks a list or a watch that is known to have no name and no selector.
+	noSelector bool
 }
 
 // cell is one client's requests of one kind to one namespace and name.
