@@ -41,6 +41,7 @@ func failureIn(passes []pass) *failure {
 }
 
 // describe returns the failure message: the headline, each repeated write with its fields, and the findings of the rules.
+// The rules are those of kubectl driftcheck. They judge all, which has every write of the run and not only the forbidden ones.
 func (f *failure) describe(hidden *secrets, all []*exchange) string {
 	paragraphs := []string{"drifttest: " + f.headline + "."}
 	if f.err != nil && !slices.ContainsFunc(f.forbidden, f.isAnswerTo) {

@@ -21,8 +21,8 @@ type Probe struct {
 	options []Option
 	// reader is a client that bypasses the probe. It has the permissions of the config that New was given.
 	reader func() (*http.Client, error)
-	// feedsCache is set once a client has started a watch through the probe. A reconciler that reads from a cache may make no
-	// other request.
+	// feedsCache is set once a client has started a watch through the probe. Settles then accepts a reconciler that makes no
+	// request, because it may read from a cache.
 	feedsCache atomic.Bool
 
 	mutex sync.Mutex
@@ -77,6 +77,7 @@ func (p *Probe) runsOf(ctx context.Context, to target) []*run {
 	if r, marked := ctx.Value(runKey{p}).(*run); marked {
 		return []*run{r}
 	}
+	// A manager writes its Events and its leader election Lease in the background. They belong to no run.
 	if to.isHousekeeping() {
 		return nil
 	}

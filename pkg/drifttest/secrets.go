@@ -30,6 +30,7 @@ func (p *Probe) secretsOf(ctx context.Context, writes []*exchange) *secrets {
 		if e.concealsValues() && e.status.Message != "" {
 			s.withheld[e.status.Message] = true
 		}
+		// These names stay readable, even if a Secret has one of them as its value.
 		s.Spare(e.Object.Namespace, e.Object.Name)
 	}
 	return s

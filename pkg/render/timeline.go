@@ -21,7 +21,8 @@ const (
 	detailWidth = 110
 )
 
-// timeline is a picture of writes over time. It is drawn here, so that it shows without JavaScript.
+// timeline is a picture of writes over time. It is drawn here, so that it shows without JavaScript. A lane is one row of it, and a
+// group has the lanes of one object, or of many of one kind. Each write is a mark in a lane.
 type timeline struct {
 	Groups []*laneGroup
 	Ticks  []string
@@ -66,7 +67,8 @@ func (v *view) drawTimeline(from report.Timeline, f report.Finding) (isDrawn boo
 		t.Groups = slices.Insert(t.Groups, 0, &laneGroup{Lanes: []*timeLane{lane}})
 	}
 	xs := lists.Map(times, axis.x)
-	for number, lane := range slices.Concat(lists.Map(t.Groups, func(group *laneGroup) []*timeLane { return group.Lanes })...) {
+	lanes := slices.Concat(lists.Map(t.Groups, func(group *laneGroup) []*timeLane { return group.Lanes })...)
+	for number, lane := range lanes {
 		lane.draw(xs)
 		for _, at := range lane.writes {
 			t.Script.Marks[at] = []int{xs[at], number, int(writes[at].Time.Sub(axis.start) / time.Second)}
@@ -74,6 +76,7 @@ func (v *view) drawTimeline(from report.Timeline, f report.Finding) (isDrawn boo
 	}
 	v.addDetails(&t.Script, writes)
 	v.under("Timeline")
+	// Every item must have a row, even one that has no text.
 	v.add(item{Form: timelineForm, Rows: [][]span{nil}, Timeline: t, indent: textIndent})
 	return true
 }
@@ -97,7 +100,7 @@ func withLikelyTimes(writes []report.Write) []report.Write {
 // isEditOfSpec relies on Write.Generation, which is set only if the write raised it.
 func isEditOfSpec(write report.Write) bool { return write.Generation > 0 }
 
-// latestAt returns the place of the last write that changed a field, or else of the last write.
+// latestAt returns the index of the last write that changed the object at or below the path, or else of the last write.
 func latestAt(writes []report.Write, object report.ObjectRef, path string) int {
 	isAtPath := func(field report.FieldChange) bool { return strings.HasPrefix(field.Path, path) }
 	for at, write := range slices.Backward(writes) {
@@ -150,8 +153,8 @@ func captionOf(writes []report.Write, omitted int) string {
 // markAt is a line of no length. The style sheet gives it a round or a square end, which keeps its size at any zoom.
 func markAt(x int) string { return fmt.Sprintf("M%d 12v.01", x) }
 
-// draw sets the lane's SVG path. xs has the position of each write. A write is a tall line, a request that stored nothing a short one, a
-// band a rectangle, and all else a dot.
+// draw sets the lane's SVG path. xs has the position of each write. A write is a tall line, a request that stored nothing ("idle") a
+// short one, and all else a dot. A band is a state that lasts from one write to another, and is drawn as a rectangle.
 func (l *timeLane) draw(xs []int) {
 	var path strings.Builder
 	path.WriteString(l.Path)
@@ -166,6 +169,7 @@ func (l *timeLane) draw(xs []int) {
 		}
 	}
 	for _, b := range l.bands {
+		// A negative index means that the band reaches that end of the timeline.
 		from, until := 0, plotWidth
 		if b.from >= 0 {
 			from = xs[b.from]

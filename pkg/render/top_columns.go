@@ -13,7 +13,7 @@ type column struct {
 	title   string
 	cells   []span
 	isEmpty bool
-	// lead stands for the title where a terminal has no room for the last column, and shows it below each row.
+	// lead is set for a column that may move below the rows, if a terminal has no room for it. Each of its cells then starts with lead.
 	lead string
 }
 
@@ -53,8 +53,9 @@ func (v *view) columns(columns []column) {
 	header := lists.Map(columns, func(c column) string { return c.title })
 	last := lists.Last(columns)
 	var below []string
+	isTerminal := !v.isShared
 	// A last column that is wrapped in some rows and not in others is hard to follow, so it goes below in all.
-	if last.lead != "" && !v.isShared && !fit(columns, v.width-labelIndent) {
+	if last.lead != "" && isTerminal && !fit(columns, v.width-labelIndent) {
 		columns = columns[:len(columns)-1]
 		below = lists.Map(last.cells, func(s span) string {
 			if s.text != "" {

@@ -34,6 +34,7 @@ func (l writeLog) entry(run []report.Write) {
 	l.body(run)
 }
 
+// body writes the message and the changed fields of an entry, without shortening any value.
 func (l writeLog) body(run []report.Write) {
 	first := run[0]
 	lines := changeLines{write: l.indented, room: l.width - labelIndent, whole: true}
@@ -63,7 +64,9 @@ func chainOf(changes []report.FieldChange) string {
 	}
 	values := []string{display(changes[0].From)}
 	for _, change := range changes {
-		if change.Item || change.Echo || change.Manager != "" || display(change.From) != lists.Last(values) {
+		// A chain cannot show a list item that came or went, a last-applied annotation that only echoes other changes, or a second writer.
+		needsOwnLine := change.Item || change.Echo || change.Manager != ""
+		if needsOwnLine || display(change.From) != lists.Last(values) {
 			return ""
 		}
 		values = append(values, display(change.To))
@@ -80,11 +83,11 @@ func (l writeLog) header(run []report.Write) {
 	const afterTime = len("15:04:05  ")
 	parts := []span{faint(fmt.Sprintf("%-8s", l.time(first)))}
 	if l.namesObjects {
-		namespace := ""
+		impliedNamespace := ""
 		if !l.namesNamespaces {
-			namespace = first.Object.Namespace
+			impliedNamespace = first.Object.Namespace
 		}
-		parts = append(parts, cyan(nameOf(first.Object, namespace)))
+		parts = append(parts, cyan(nameOf(first.Object, impliedNamespace)))
 	}
 	parts = append(parts, whatHappened(first), whoWrote(first), faint(l.how(run)))
 
@@ -101,8 +104,10 @@ func (l writeLog) header(run []report.Write) {
 			line = []span{part}
 		case len(line) > 1 && widthOf(line...)+widthOf(gap, part) > l.width:
 			l.line(line...)
+			// The next line has blanks in place of the time and of the gap after it.
 			line = []span{spaces(8), spaces(2), part}
 		default:
+			// The gap is empty after a time with a date, which is wider than its column.
 			line = append(line, text(cmp.Or(gap.text, "  ")), part)
 		}
 	}

@@ -18,11 +18,12 @@ func (v *view) writes() {
 	if len(r.Changes) == 0 {
 		return
 	}
-	// The table helps to choose among objects. It is left out if its first rows are about the same one.
+	// The table helps to choose among objects. Busiest has one row for each, or several rows for the only one, which needs no table.
 	if busiest := r.Coverage.Busiest; len(busiest) >= minBusyForTable && busiest[0].Object != busiest[1].Object {
 		v.busiestTable()
 	}
 	v.startSection().Caption = "Writes"
+	// Only HTML can unfold, and so show a timeline. A terminal and Markdown get every write as text.
 	if !v.canUnfold {
 		v.listWrites(r.Changes)
 		return
@@ -35,7 +36,7 @@ func (v *view) writes() {
 	v.listWrites(latest)
 }
 
-// fitOnPage returns as many of the latest writes as leave an HTML file small enough for a ticket.
+// fitOnPage returns as many of the latest writes as leave an HTML file small enough for a ticket. It always returns the last one.
 func fitOnPage(writes []report.Write) []report.Write {
 	// These are bytes: an estimate of the markup around one line, and the room for all writes.
 	const perLine = 150
@@ -65,8 +66,11 @@ func (v *view) listWrites(writes []report.Write) {
 	}
 	// Each type's history reaches back a different distance, and Events reach furthest. Name the types whose history starts after the
 	// first line of the log, so that their silence before that is not misread.
+	showsAllWrites := r.Coverage.Omitted == 0
 	for _, seen := range r.Coverage.History {
-		if r.Coverage.Omitted == 0 && seen.Since.After(r.Coverage.Since) && seen.Since.Sub(r.Changes[0].Time) > time.Second {
+		startsAfterSinceFlag := seen.Since.After(r.Coverage.Since)
+		startsAfterFirstLine := seen.Since.Sub(r.Changes[0].Time) > time.Second
+		if showsAllWrites && startsAfterSinceFlag && startsAfterFirstLine {
 			v.startSection()
 			v.part("Reach", fmt.Sprintf("The history of %s starts at %s or later.", seen.Type, v.clock(seen.Since)))
 		}

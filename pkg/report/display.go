@@ -83,9 +83,13 @@ type Impact string
 
 // The impacts, from the gravest.
 const (
-	Refusal   Impact = "refusal"
-	Deletion  Impact = "deletion"
-	Reset     Impact = "reset"
+	// Refusal means that the server refuses the manifest, and Deletion that a whole object is deleted.
+	Refusal  Impact = "refusal"
+	Deletion Impact = "deletion"
+	// Reset means that a field is removed, or returns to its default.
+	Reset Impact = "reset"
+	// Overwrite means that the apply undoes another writer's value, or that a value stays although the manifest has dropped it.
 	Overwrite Impact = "overwrite"
-	Restart   Impact = "restart"
+	// Restart means that the change has a lesser risk of its own, such as restarting the pods.
+	Restart Impact = "restart"
 )
