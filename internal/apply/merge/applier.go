@@ -19,8 +19,10 @@ type Method string
 // The methods.
 const (
 	ServerSide Method = "server-side"
+	// ClientSide is a patch that is made from the last manifest and the new one, as by kubectl apply or Helm 3.
 	ClientSide Method = "client-side"
-	Update     Method = "update"
+	// Update is any other update or patch. The applier's last manifest is then unknown.
+	Update Method = "update"
 )
 
 // ClientSideManager is the field manager of kubectl apply.
@@ -118,6 +120,7 @@ func (a Applier) Owns(path fields.Path) bool {
 	return len(owners) > 0
 }
 
+// leavesOf returns each single value of the manifest, in To. List items get the keys that the live object's managedFields use.
 func leavesOf(desired, live *object.Object) []fields.Change {
 	return fields.Leaves(fields.OwnedLayout(live), nil, fields.FoldStringData(desired.JSON))
 }
@@ -154,6 +157,8 @@ func LastApplied(live *object.Object) *object.Object {
 	return parse(live.Annotations)
 }
 
+// longLastApplied keeps a long annotation from being parsed on every call. It knows a text by its address, so its key is the text of
+// all annotations, which stays in place.
 var longLastApplied value.Memo[*object.Object]
 
 func parseLastApplied(text string) *object.Object {

@@ -20,13 +20,13 @@ import (
 // It runs the same merge library as the API server. That library rejects fields that the schema does not have, so they are
 // taken out before the merge and put back after it. The result is then normalised and defaulted.
 func Apply(t schema.Type, desired, live *object.Object, applier Applier) (*object.Object, error) {
-	// managedFields go to the library separately. The status takes part only if the applier writes it.
+	// managedFields go to the library separately. The status takes part only if the applier writes it. Setting a field to "" removes it.
 	base := fields.Of("metadata", "managedFields").Set(live.JSON, "")
 	mergesStatus := desired.Get("status").Exists() || applier.AppliesStatus(live)
 	if !mergesStatus {
 		base = value.With(base, "status", "")
 	}
-	base, unknown := t.Check(base, "")
+	base, takenOut := t.Check(base, "")
 	config, _ := t.Check(desired.JSON, "")
 	liveValue, err := t.Parser().FromUnstructured(value.Decode(base), typed.AllowDuplicates)
 	if err != nil {
@@ -47,7 +47,8 @@ func Apply(t schema.Type, desired, live *object.Object, applier Applier) (*objec
 		managers[name] = fieldpath.NewVersionedSet(fields.SetOf(entry).Set, version, entry.Applies())
 	}
 	updater := (&smdmerge.UpdaterBuilder{Converter: oneVersion{}, ReturnInputOnNoop: true}).BuildUpdater()
-	merged, _, err := updater.Apply(liveValue, configValue, version, managers, "applier", true)
+	const force = true
+	merged, _, err := updater.Apply(liveValue, configValue, version, managers, "applier", force)
 	if err != nil {
 		return nil, fmt.Errorf("the manifest cannot be merged: %w", err)
 	}
@@ -56,7 +57,8 @@ func Apply(t schema.Type, desired, live *object.Object, applier Applier) (*objec
 		text = value.With(text, "status", live.Get("status").Raw)
 	}
 	// Put back what the schema check took out of the live object, unless the merge has removed its parent. The manifest's value wins.
-	for _, fault := range unknown {
+	// Of a list item that was there twice, the check has kept one, so nothing is missing.
+	for _, fault := range takenOut {
 		if fault.Kind == schema.Duplicate || fault.Path.Parent().In(text) == "" {
 			continue
 		}

@@ -36,6 +36,7 @@ func (a Applier) ClientSideApply(t schema.Type, desired, live *object.Object) (T
 	var result ThreeWay
 	var patched []byte
 	var err error
+	// Only a built-in kind has the Go type that a strategic merge patch needs. For others, Helm and kubectl make different merge patches.
 	switch typed := builtin.New(live.GroupVersionKind()); {
 	case typed != nil:
 		result.Type = types.StrategicMergePatchType
@@ -97,6 +98,7 @@ func asKubectlSends(desired, live *object.Object) string {
 			continue
 		}
 		// For a null annotation, kubectl sends "", and older versions send nothing. Neither deletes the annotation.
+		// Set it to "" if the live object has it, and else leave it out, so that the patch adds no annotation.
 		sent := `""`
 		if value.Field(live.Annotations, annotation.Name) == "" {
 			sent = ""
@@ -111,7 +113,8 @@ type patchInputs struct{ original, modified, current []byte }
 
 func (in patchInputs) strategicMerge(typed any) (patch, patched []byte, err error) {
 	keys, _ := strategicpatch.NewPatchMetaFromStruct(typed) // it is a struct
-	patch, err = strategicpatch.CreateThreeWayMergePatch(in.original, in.modified, in.current, keys, true)
+	const overwrite = true
+	patch, err = strategicpatch.CreateThreeWayMergePatch(in.original, in.modified, in.current, keys, overwrite)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -12,7 +12,8 @@ import (
 )
 
 // preparations have, by kind and group, what the server and its default admission plugins do to a whole
-// object on an update. Each gets the defaulted object and the live one, and needs no schema.
+// object on an update. Each gets the defaulted object (text) and the live one as JSON, returns the new text, and needs no schema.
+// path.In returns the JSON at a path, or "" if the field is absent.
 var preparations = map[string]func(text, live string) string{
 	"Service":               prepareService,
 	"Pod":                   preparePod,
@@ -55,6 +56,7 @@ func withTemplateLabels(text, live string) string {
 	return defaultIfLiveHas(text, live, fields.Of("metadata", "labels"), templateLabels.In(text))
 }
 
+// prepareJob fills in the defaults that a Job gets and a CronJob's jobTemplate does not. A Job without labels gets those of its template.
 func prepareJob(text, live string) string {
 	written := value.Field(text, "spec")
 	spec := written
@@ -126,7 +128,8 @@ func preparePod(text, live string) string {
 	return withDefaultTolerations(text, live)
 }
 
-// preparePodContainer fills in the defaults that a Pod gets, and a pod template does not.
+// preparePodContainer fills in the defaults that a Pod gets, and a pod template does not. A missing request defaults to the limit and,
+// on the host's network, a missing hostPort to the containerPort.
 func preparePodContainer(container string, hostNetwork bool) string {
 	resources := value.Field(container, "resources")
 	container = value.With(container, "resources", withMissingMembers(resources, "requests", value.Field(resources, "limits")))

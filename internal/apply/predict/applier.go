@@ -17,7 +17,8 @@ func (p *predictor) findApplier(live *object.Object) {
 	p.Applier = merge.FindApplier(p.sendable, live, p.options.FieldManager)
 	isHook := tools.IsHook(p.sendable)
 	helmManagers := tools.HelmManagers(live)
-	if p.options.Previous != nil && !isHook {
+	hasReleaseRecord := p.options.Previous != nil
+	if hasReleaseRecord && !isHook {
 		p.followRecord(live, helmManagers)
 	}
 	// A manager that has set Helm's release annotation has Helm's code in it, unless it has only applied a copy of that annotation
@@ -25,6 +26,7 @@ func (p *predictor) findApplier(live *object.Object) {
 	marksRelease := slices.Contains(helmManagers, p.Applier.Manager) && p.Applier.Method != merge.ClientSide
 	p.Applier.Helm = p.Applier.Helm || p.Applier.Manager == tools.HelmManager || marksRelease
 	p.manager = tools.ManagerOf(p.Applier.Manager, "")
+	// A hook, such as Helm's, is created anew on each run, unless this tool applies it like any other object.
 	if isHook && !p.manager.AppliesHooks {
 		p.predictHook()
 	}
@@ -34,7 +36,7 @@ func (p *predictor) findApplier(live *object.Object) {
 }
 
 // followRecord makes Helm the applier of an object that has a release record. It does not if the user has named another manager,
-// or if another tool has taken the object over.
+// or if another tool has taken the object over. helmManagers are the managers that have set Helm's release annotation.
 func (p *predictor) followRecord(live *object.Object, helmManagers []string) {
 	manager, inferred := p.Applier.Manager, p.Applier.Inferred
 	isHelm := manager == tools.HelmManager || slices.Contains(helmManagers, manager)

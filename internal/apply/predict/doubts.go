@@ -24,7 +24,7 @@ type Doubt struct {
 
 // DoubtAbout returns why a change at the path may not come as predicted, or "".
 func (p *Prediction) DoubtAbout(path fields.Path) string {
-	// The two indexes answer most calls without a search.
+	// doubtAt and doubted are indexes of Doubts. They answer most calls without a search.
 	if why, found := p.doubtAt[path.String()]; found {
 		return why
 	}
@@ -64,9 +64,10 @@ func (p *predictor) findDoubts() {
 // doubtOnChange returns why a change may not happen as predicted, or "".
 func (p *predictor) doubtOnChange(change PredictedChange) string {
 	path, manager := change.Path, p.Applier.Manager
+	// Client-side Helm makes its patch for a custom resource from the old and the new manifest alone, without the live object.
 	twoWay := p.Applier.PatchesTwoWay(p.Live)
 	dropped := change.Kind == Dropped
-	// The difference may come from another writer, and not from a change to the manifest.
+	// The difference may come from another writer, and not from a change to the manifest. The holders are the field's other owners.
 	mayBeDrift := change.Reordered || !p.Applier.Owns(path) || len(p.holders(path)) > 0
 	mayRound := twoWay || (p.Applier.Method == merge.Update && !p.Type.IsBuiltIn())
 	switch {
@@ -90,6 +91,8 @@ func (p *predictor) doubtOnChange(change PredictedChange) string {
 	return ""
 }
 
+// isInForeignAtomicMap reports whether a key lies in an atomic map that another manager owns. Replacing the object replaces such a
+// map as a whole, but a patch merges it key by key.
 func (p *predictor) isInForeignAtomicMap(path fields.Path) bool {
 	atomic := p.Type.AtomicAround(path, p.Live.JSON)
 	return atomic != nil && value.IsMap(atomic.In(p.Live.JSON)) && len(p.holders(path)) > 0

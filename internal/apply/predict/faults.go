@@ -20,6 +20,9 @@ type Fault struct {
 
 // checkSchema records the manifest's faults and removes the faulty parts, so that the rest can still be compared. It returns
 // whether a dry run of the rest would be meaningful.
+//
+// It cleans two copies of the manifest. p.Desired has its Secret values redacted, and is for comparing and showing. p.sendable has the
+// real values, and is only for the server.
 func (p *predictor) checkSchema() (sound bool) {
 	liveJSON := ""
 	if p.Live != nil {
@@ -100,7 +103,9 @@ func (p *predictor) validate() {
 		fault.Path = fault.Path.Keyed(p.Type.Shape, p.After.JSON)
 		// The server lets an invalid value stand as long as it does not change.
 		unchanged := fault.Value != "" && value.Equal(fault.Value, fault.Path.In(p.Live.JSON))
-		if !unchanged && !redact.HoldsStandIn(fault.Value) && !p.isReported(fault.Path) {
+		// The stand-in for a secret may break a constraint that the real value meets.
+		isRedacted := redact.HoldsStandIn(fault.Value)
+		if !unchanged && !isRedacted && !p.isReported(fault.Path) {
 			p.addFault(Fault{Fault: fault})
 		}
 	}

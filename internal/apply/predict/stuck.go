@@ -30,6 +30,7 @@ type Stuck struct {
 // findStuck fills in Stuck, from each source that shows what the applier used to set.
 func (p *predictor) findStuck() {
 	p.findHeadless()
+	// p.dropped, and p.droppedSet, have the fields that the applier has set before and that the manifest lacks.
 	for _, path := range p.dropped {
 		p.checkStuck(Stuck{Path: path})
 	}
@@ -74,6 +75,7 @@ func (p *predictor) findUnlisted() {
 		if !stays || isCheckedAlready || merge.MayBeOldDefault(path) || len(p.holders(path)) > 0 {
 			continue
 		}
+		// serviceAccount is the deprecated alias of serviceAccountName. It is reported only along with that field.
 		isAliased := path.Last().Name == "serviceAccountName"
 		switch {
 		case isAliased:
@@ -100,7 +102,7 @@ func (p *predictor) checkStuck(stuck Stuck) {
 	case inSecretData && (len(stuck.Holders) == 0 || p.Applier.Method == merge.ClientSide):
 		stuck.WasStringData, stuck.Holders = true, nil
 	case len(stuck.Holders) == 0 || p.isAtDefault(path):
-		// The field is back at its default, so the removal has worked.
+		// The removal has worked. A value that no other entry owns, or that equals the default, is one that the server fills in.
 		return
 	}
 	p.Stuck = append(p.Stuck, stuck)

@@ -37,7 +37,8 @@ func (m *memo[K, V]) get(key K, compute func() V) V {
 	return entry.(func() V)() //nolint:forcetypeassert // stored just above
 }
 
-// TypeOf returns the best type there is for an object. live may be nil.
+// TypeOf returns the best type there is for an object. If no schema is found, it guesses one from the managedFields of live, which may
+// be nil.
 func (c *Catalog) TypeOf(gvk kschema.GroupVersionKind, live *object.Object) Type {
 	known := c.types.get(gvk, func() *Type {
 		for _, find := range []func(kschema.GroupVersionKind) *Type{c.fromOpenAPI, builtIn, c.fromCRD} {
@@ -64,6 +65,7 @@ func (c *Catalog) fromOpenAPI(gvk kschema.GroupVersionKind) *Type {
 		return nil
 	}
 	found := convert(models[at].Name, models)
+	// A custom type keeps its OpenAPI model too. keepsStatus is a key that we add to it, to say whether a write stores the status.
 	if found != nil && !object.IsBuiltIn(gvk.Group) {
 		statusIsField := !hasStatusSubresource(document, gvk.Kind)
 		found.openAPI = value.With(models[at].JSON, keepsStatus, value.Encode(statusIsField))
@@ -151,10 +153,12 @@ func convert(root string, models []value.Member) *Type {
 			needed = append(needed, referred)
 		}
 	}
-	converted, err := schemaconv.ToSchemaFromOpenAPI(parsed, false)
+	const preserveUnknownFields = false
+	converted, err := schemaconv.ToSchemaFromOpenAPI(parsed, preserveUnknownFields)
 	if err != nil {
 		return nil
 	}
+	// kube-openapi may use another major version of structured-merge-diff. bridge copies the schema into ours.
 	return &Type{schema: bridge(converted), ref: smd.TypeRef{NamedType: &root}}
 }
 

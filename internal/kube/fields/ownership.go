@@ -156,14 +156,14 @@ func (s Set) Elements() []Element {
 }
 
 // Owners returns the entries that own the path or a part of it. Where there are none, it returns
-// those that own an atomic value around it, and whole is set.
+// those that own an atomic value around it, and whole is true.
 func Owners(entries []object.Entry, path Path) (owners []object.Entry, whole bool) {
 	var around []object.Entry
 	for _, entry := range entries {
 		set := SetOf(entry)
 		reach, depth := set.Reach(path)
 		if reach != Inside && len(path) == 2 && path.Under("data") {
-			// An applied Secret owns the key under the name that the manifest used.
+			// If the manifest of a Secret had the key under stringData, the Apply entry owns it there, and not under data.
 			if alias, _ := set.Reach(path.AsStringData()); alias == Inside {
 				reach = Inside
 			}
