@@ -18,8 +18,12 @@ import (
 
 // This file links findings that no owner or reference connects directly. A family is a top-level owner and all objects below it.
 // An actor is the user or the field manager that writes. A pass is one reconcile.
+//
+// tie(effect, cause) makes one finding the side effect of another. It does nothing if the effect has a cause already, so the first
+// match wins. A Symptom is a controller's reaction to something else. A Wasted finding is about requests that achieve nothing, which
+// show that a controller keeps reconciling, but not why.
 
-// linkSource looks for a cause on the objects that claim this one as theirs to write.
+// linkSource looks for a cause on the objects that claim this one as theirs to write, as a Certificate claims its Secret.
 func (l *linker) linkSource(f *rules.Finding) {
 	if f.Cause != nil || f.Fight {
 		// A fight has its cause in its writers, and not in the object that claims the target.
@@ -34,7 +38,8 @@ func (l *linker) linkSource(f *rules.Finding) {
 	}
 }
 
-// linkFamilies makes one incident of what one actor does to a family in the same passes.
+// linkFamilies makes one incident of what one actor does to a family in the same passes. It goes through a family's findings, the
+// likeliest cause first. Each is tied to an earlier leader if it can be, and otherwise becomes a leader.
 func (l *linker) linkFamilies() {
 	roots := lists.Filter(l.ranked, func(f *rules.Finding) bool { return f.Cause == nil })
 	for _, members := range lists.GroupBy(roots, func(f *rules.Finding) *history.Track { return l.graph.Head(f.Track) }) {
@@ -173,7 +178,8 @@ func programOfAccount(user string) string {
 // linkCounted ties refusals that the server has only counted, with no object and no client, to a failure that quotes such a refusal.
 func (l *linker) linkCounted() {
 	for _, f := range l.ranked {
-		if !f.StoresNothing || !object.IsUnnamed(f.Object) || len(f.Evidence.Writers) > 0 || f.Evidence.Failure != nil {
+		isOnlyCounted := f.StoresNothing && object.IsUnnamed(f.Object) && len(f.Evidence.Writers) == 0 && f.Evidence.Failure == nil
+		if !isOnlyCounted {
 			continue
 		}
 		for _, cause := range l.ranked {
@@ -191,7 +197,7 @@ func quotesRefusalOf(message string, ref report.ObjectRef) bool {
 	})
 }
 
-// linkAlike makes one incident of the findings that their rule has marked as one event.
+// linkAlike makes one incident of the findings to which their rule has given the same IncidentKey. Each keeps its own fixes.
 func (l *linker) linkAlike() {
 	marked := lists.Filter(l.ranked, func(f *rules.Finding) bool { return f.IncidentKey != "" && f.Cause == nil })
 	for _, alike := range lists.GroupBy(marked, func(f *rules.Finding) string { return f.Rule + f.IncidentKey }) {

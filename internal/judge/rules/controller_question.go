@@ -13,8 +13,8 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/tools"
 )
 
-// This file turns what an object's history knows about a program into a question for package program.
-// A lineage is the object, followed by its owners.
+// This file fills in a program.Question from an object's history. Package program answers it with the pods that run a writer or a
+// controller. A lineage is the object, followed by its owners. A manager name is "shared" if unrelated programs use it, as with "manager".
 
 // QuestionOnWriter asks for the program behind one writer. It returns false for a writer that runs in no pod.
 func QuestionOnWriter(lineage []*history.Track, writer history.Writer) (program.Question, bool) {
@@ -58,7 +58,7 @@ func ScopeOf(track *history.Track, writer history.Writer, field fields.Path) pro
 }
 
 // isDisputed reports whether a finding on a built-in child may come from another operator than that of its owner. That is so if
-// the field moves back and forth, or is a label or an annotation of another vendor.
+// the owner's operator has a shared manager name, and the field moves back and forth or is a label or an annotation of another vendor.
 func (f *Finding) isDisputed(q program.Question) bool {
 	if IsCustom(f.Track) || !q.Shared || !q.Reconciles {
 		return false
@@ -96,7 +96,7 @@ func QuestionOnController(track *history.Track) program.Question {
 	q := questionOn(manager, track)
 	q.OfObject = true
 	addWork(&q, track)
-	// The log can come from a newer pod than the last write did.
+	// The log can come from a newer pod than the last audited write did. So if logs mention the object, keep only the pods of those logs.
 	q.Audited = lists.Filter(auditedPods(track, history.Writer{Manager: manager}), func(pod string) bool {
 		return q.Logs == nil || slices.ContainsFunc(q.Logs, func(m program.Mention) bool { return m.Names(pod) })
 	})

@@ -48,7 +48,8 @@ func (f *Finding) withKeep(writers string) tensed {
 	return phrase("%s %s", writers, verbKeeps)
 }
 
-// SayAwaited sets the message of a finding with Awaits, once the engine has found the looping object that its Event names.
+// SayAwaited sets the message of a finding that rests only on a repeated warning Event. The engine keeps such a finding only if the
+// Event names an object that has a loop, and then calls this.
 func (f *Finding) SayAwaited(looping report.ObjectRef) {
 	f.say("%s %s reporting %s about %s", f.Object, verbKeeps, f.awaitedReason, looping)
 }

@@ -40,8 +40,10 @@ var outOfSync = &Rule{
 func checkOutOfSync(p *Pass, app *history.Track) {
 	sync := tools.SyncProblemOf(app.Live())
 	switch {
+	// The app reports no problem, or its sync began before the time that --since gives.
 	case sync == nil, !sync.Started.IsZero() && sync.Started.Before(p.Since):
 		return
+	// The app compares the cluster with an older revision than it has deployed.
 	case sync.Regression != nil:
 		if !sync.Finished.Before(p.Since) {
 			reportRegression(p, app, sync)
@@ -51,12 +53,13 @@ func checkOutOfSync(p *Pass, app *history.Track) {
 		reportFailedSync(p, app, sync)
 		return
 	case sync.NotComparedAgain && !p.lastSyncWroteNothing(app):
-		// A sync that has stored something may have ended the difference.
+		// The app's status may date from before the sync, and a sync that has stored something may have ended the difference.
 		return
 	case len(sync.Unpruned) > 0 && len(sync.Objects) == 0:
 		reportUnpruned(p, app, sync)
 		return
 	}
+	// untouched has all objects that differ if none of them was written after the second in which the sync ended. Otherwise it is empty.
 	untouched := p.untouchedSince(app, sync.Objects, sync.Finished.Add(time.Second))
 	// Many self-heals that do store something are a fight, which manager-ping-pong reports.
 	isFight := sync.Heals >= minRepairs && !p.lastSyncWroteNothing(app)
@@ -132,7 +135,8 @@ func reportStillDiffers(p *Pass, app *history.Track, sync *tools.Sync, untouched
 	}
 }
 
-// AdoptFields gives a finding on an app the fields in which the app's writes to one of its objects differ from what is stored.
+// AdoptFields adds evidence to a finding on an app, unless that shows values already. write is a finding on the app's writes to one
+// of its objects, which achieve nothing. Its paths are the fields in which the server stores something other than what was sent.
 func (f *Finding) AdoptFields(write *Finding) {
 	if len(write.Evidence.Paths) == 0 || f.Evidence.Values != nil {
 		return

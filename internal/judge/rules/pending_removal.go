@@ -41,6 +41,13 @@ func checkPendingRemoval(p *Pass, apply *predict.Prediction) {
 	}
 }
 
+// reportRemoval reports one value that the apply removes or resets. The kinds of change are:
+//   - Dropped: the manifest no longer has it.
+//   - SweptAway: it is another manager's, in a map or a list that client-side apply replaces as a whole.
+//   - Lost: the manifest has this list item, but a patch deletes it along with another of the same key.
+//   - TakenOver: it is another manager's, and the applier takes over that manager's entry.
+//
+// onlyRemoves means that the apply sets no value on the object.
 func reportRemoval(p *Pass, apply *predict.Prediction, change predict.PredictedChange, onlyRemoves bool) {
 	f := p.ReportManifest(apply, report.Warning, change.Path)
 	f.blameOwners(apply.Live.ManagedFields)

@@ -36,7 +36,8 @@ var repeatedWrites = &Rule{
 	Unexplained: checkRepeatedWrites,
 }
 
-// repeatedWrite is one writer's activity that no other rule explains.
+// repeatedWrite is one writer's activity that no other rule explains. moments has the unexplained writes, and run their count and pace.
+// A run is Fast if it repeats every activity.FastPace or sooner, and Hot if it repeats about once a second.
 type repeatedWrite struct {
 	*shape.JudgedActivity
 	moments []history.Moment
@@ -67,7 +68,7 @@ func checkRepeatedWrites(p *Pass, track *history.Track, found []*Finding) {
 
 // unexplained returns the writes that no other finding is about. It starts from Open, which has the writes without an excuse.
 func unexplained(track *history.Track, a *shape.JudgedActivity, found []*Finding) []history.Moment {
-	// A hot loop stays a warning, whatever a milder finding says about it.
+	// A hot loop stays a warning, so an info finding does not explain it, unless that finding says that the loop has ended.
 	found = lists.Filter(found, func(f *Finding) bool {
 		return f.Severity != report.Info || f.ending != "" || a.Run.Level() < activity.Hot
 	})
@@ -77,8 +78,10 @@ func unexplained(track *history.Track, a *shape.JudgedActivity, found []*Finding
 			return !slices.ContainsFunc(found, func(f *Finding) bool { return restsOn(f, moment.Seq) })
 		})
 	case activity.Unknown:
-		// These requests are already judged as the versions that they made, or as writes that stored nothing.
-		if track.HasVersionsOfUnknown() || 2*track.Count(activity.StoredNothing) > a.Tally.Count() {
+		// Unknown is a request that an audit log shows without its result. Skip such requests if they are already judged as the
+		// versions that they made, or as writes that stored nothing.
+		mostStoredNothing := 2*track.Count(activity.StoredNothing) > a.Tally.Count()
+		if track.HasVersionsOfUnknown() || mostStoredNothing {
 			return nil
 		}
 	default:
@@ -132,6 +135,7 @@ func checkTurns(p *Pass, track *history.Track) {
 	})
 }
 
+// reportRepeatedWrites makes one finding of all unexplained activities. The first is the busiest, and the others become notes.
 func reportRepeatedWrites(p *Pass, track *history.Track, left []repeatedWrite) {
 	main := left[0]
 	changed := changedFields(p, track, main)
@@ -205,6 +209,7 @@ func changedFields(p *Pass, track *history.Track, writes repeatedWrite) (changed
 	return changed
 }
 
+// describeChanges starts with a general message and fix, and replaces each if it knows more. say overwrites the message.
 func describeChanges(p *Pass, f *Finding, writes repeatedWrite, changed []*history.Series) {
 	f.say("%s writing %s", f.keeps(), f.Object)
 	f.fix(p.suggestHistory(f.Track))
@@ -215,6 +220,7 @@ func describeChanges(p *Pass, f *Finding, writes repeatedWrite, changed []*histo
 	for _, other := range lists.Head(changed[1:], furtherPaths) {
 		f.Evidence.Paths = append(f.Evidence.Paths, other.Path.String())
 	}
+	// The path has no series of its own if changedFields has put a map in place of its keys.
 	if series := f.Track.Field(f.Field); series != nil {
 		f.showRecent(history.Within(writes.run, series.Steps))
 		// One field that gets a new value in most writes is churn, which has a more exact fix.
@@ -249,6 +255,7 @@ func describeInvisible(p *Pass, f *Finding) {
 		"The server can store a new version even if defaults or a webhook put all the old values back.", f.who(""))
 }
 
+// describeUnknown is for requests that an audit log shows without their result.
 func describeUnknown(p *Pass, f *Finding, writes repeatedWrite) {
 	request := writes.Request
 	f.say("%s sending a %s of %s", f.keeps(), request.Verb, targetWords(f.Object, request.Subresource))

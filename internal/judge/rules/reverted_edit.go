@@ -26,7 +26,7 @@ var revertedEdit = &Rule{
 	Display:  report.Display{Leads: true, Fold: report.FoldNever, Unit: "revert"},
 	Commands: []Command{Flapping, Scan},
 	Needs:    []Need{Owners, Apps},
-	// It is only a note, and so explains no warning.
+	// A high Rank makes it an unlikely cause of other findings. It is only a note, and so explains no warning.
 	Rank:   95,
 	Object: checkRevertedEdit,
 }
@@ -78,7 +78,8 @@ func checkRevertedEdit(p *Pass, track *history.Track) {
 	adviseOnRevert(p, f, latest.undo.Writer)
 }
 
-// buildersOf returns the programs that can have made a removal whose writer is unknown.
+// buildersOf returns the programs that can have made a removal whose writer is unknown. Only a program that builds the whole object
+// counts, as an operator builds its child. It returns nil for any other step.
 func (p *Pass) buildersOf(track *history.Track, path fields.Path, step history.Step) []string {
 	if step.Writer != nil || step.To != "" {
 		return nil

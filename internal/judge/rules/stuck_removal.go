@@ -39,6 +39,7 @@ func checkStuckRemoval(p *Pass, apply *predict.Prediction) {
 	}
 }
 
+// reportStuck reports one field that stays, with a note for each reason. stuck.Holders are the other managedFields entries that own it.
 func reportStuck(p *Pass, apply *predict.Prediction, stuck predict.Stuck) {
 	f := p.ReportManifest(apply, report.Warning, stuck.Path)
 	f.blameEntries(stuck.Holders)

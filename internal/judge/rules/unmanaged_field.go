@@ -45,6 +45,7 @@ func reportAddition(p *Pass, apply *predict.Prediction, addition predict.Additio
 	f.blameEntries(addition.Editors)
 	stays := value.Raw(value.Canonical(addition.Value))
 	f.Evidence.Values = []report.Difference{{Path: f.Path, Live: stays, After: stays}}
+	// No manifest is known for the object, so only managedFields show the manual change.
 	if apply.IsUnrecorded() {
 		f.Certainty = report.Inferred
 		f.say("%s set %s on %s, and it stays unless a manifest sets it too", f.who(""), f.Path, apply.Object)
