@@ -36,7 +36,8 @@ type movement struct {
 	first, last float64
 }
 
-// progress is movement towards a total that the data shows.
+// progress excuses a field whose numbers move towards a total that the data shows, unless it changes faster than Ceiling allows.
+// alsoCovers extends the excuse from that field, covered, to another field that changes because of it.
 var progress = &Excuse{
 	Name:    "progress towards a total",
 	Ceiling: twiceASecond,
@@ -75,6 +76,7 @@ func movementsOf(series *history.Series) (movements map[string]*movement, oneWay
 	// No list has keys here, so items are compared by position.
 	comparer := fields.Comparer{Layout: func(fields.Path) fields.Shape { return fields.Shape{} }, Positions: true, Leaves: true}
 	for _, step := range series.Steps {
+		// A value that was cut short cannot be compared.
 		if step.Abridged {
 			continue
 		}
@@ -101,13 +103,14 @@ func movementsOf(series *history.Series) (movements map[string]*movement, oneWay
 }
 
 // isBounded reports whether a number moves towards an end: 100 for a share, 0 for a number that falls, or a limit that the
-// object or its owner states.
+// object or its owner states. mayBeShare lets the number count as a share although its name is not in shareWords.
 func isBounded(s Subject, m *movement, mayBeShare bool) bool {
 	const whole = 100
+	isNamedAsShare := mayBeShare || plain.HasWord(m.name, shareWords...)
 	switch {
 	case plain.HasWord(m.name, effortWords...):
 		return false
-	case m.share || ((mayBeShare || plain.HasWord(m.name, shareWords...)) && m.last <= whole):
+	case m.share, isNamedAsShare && m.last <= whole:
 		return true
 	case m.fell:
 		return m.last >= 0
@@ -133,14 +136,14 @@ func isBounded(s Subject, m *movement, mayBeShare bool) bool {
 
 // namesLimitOf reports whether the field called limit can be the upper bound of the field called name. The two must share a
 // word, in the singular or the plural, and limit must be that word alone or also have a word such as "max".
-// A bare total is the limit of any count beside it.
+// A field that is called just "total" or "completions" can be the limit of any count.
 func namesLimitOf(limit, name string) bool {
 	if limit == "total" || limit == "completions" {
 		return true
 	}
 	words := plain.Words(limit)
-	shares := slices.ContainsFunc(plain.Words(name), func(word string) bool {
+	hasCommonWord := slices.ContainsFunc(plain.Words(name), func(word string) bool {
 		return slices.Contains(words, word) || slices.Contains(words, word+"s") || slices.Contains(words, word+"es")
 	})
-	return shares && (len(words) == 1 || plain.HasWord(limit, limitWords...))
+	return hasCommonWord && (len(words) == 1 || plain.HasWord(limit, limitWords...))
 }

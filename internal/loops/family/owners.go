@@ -32,7 +32,7 @@ func (g *Graph) Ancestors(track *history.Track) (chain []*history.Track) {
 }
 
 // Head returns the object at the top of a family. Where the data lacks it, that is an empty track with its name.
-// A node owns its static pods and its Lease, but it does not count as their head.
+// A family is a top-level owner and all objects below it. A node owns its static pods and its Lease, but does not count as their head.
 func (g *Graph) Head(track *history.Track) *history.Track {
 	head := track
 	for _, owner := range g.Ancestors(track) {
@@ -67,7 +67,8 @@ func (g *Graph) Descendants(track *history.Track) (all []*history.Track) {
 	return all
 }
 
-// findLabelledChildren finds the objects without an ownerReference whose label names a custom resource.
+// findLabelledChildren finds the objects without an ownerReference whose label names a custom resource, and notes that resource as
+// their owner in g.labelled. An app, such as an Argo CD Application, does not count as an owner.
 func (g *Graph) findLabelledChildren() {
 	owners := map[string][]*history.Track{}
 	for _, track := range g.Tracks {

@@ -22,7 +22,8 @@ type Growth struct {
 	Added int
 }
 
-// recordGrowth follows the size of whatever a write has added to or taken from.
+// recordGrowth follows the size of whatever a write has added to or taken from. That list, map or text is called the container here.
+// steps has one item for each of changes.
 func (t *Track) recordGrowth(w *write, changes []fields.Change, steps []Step) {
 	// The status of a built-in type is bounded by design, and changes more often than anything else.
 	skipsStatus := object.IsBuiltIn(w.after.Group())
@@ -76,6 +77,7 @@ func (t *Track) measure(path fields.Path, w *write, step Step) {
 		return
 	}
 	if at < 0 {
+		// Make room by keeping the half that has grown most often.
 		if len(trends.growths) == maxGrowths {
 			slices.SortStableFunc(trends.growths, func(a, b *Growth) int { return b.Total - a.Total })
 			trends.growths = trends.growths[:maxGrowths/2]

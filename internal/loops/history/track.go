@@ -27,11 +27,13 @@ const (
 
 // Track is all that is known about the objects that have had one name.
 type Track struct {
-	Ref                   report.ObjectRef
-	Deleted, MetadataOnly bool
+	Ref     report.ObjectRef
+	Deleted bool
+	// MetadataOnly means that the last version lacks everything but its metadata.
+	MetadataOnly bool
 	// OnlyAudited means that the last version is known from an audit log alone, which need not have the later requests.
 	OnlyAudited bool
-	// Subject is false for an object that was only read as context.
+	// Subject means that the user has asked about the object. It is false for one that was only read as context, such as an owner.
 	Subject bool
 
 	// FirstGeneration is the generation when it was first seen.
@@ -43,7 +45,8 @@ type Track struct {
 
 	newest objectcache.Place
 	// owner is that of the newest version, kept here so that relating objects does not have to unpack them.
-	owner      unique.Handle[report.ObjectRef]
+	owner unique.Handle[report.ObjectRef]
+	// trends has the rises of generation, the pod templates and the growing fields. It and rare are nil for most objects, to save memory.
 	trends     *trends
 	rare       *rareParts
 	activities []*Activity
@@ -65,7 +68,7 @@ type Track struct {
 	now Moment
 	// lastTimed is the Seq of the latest version with a time of its own.
 	lastTimed int32
-	// lastSeen is Store.added at the latest observation of the object.
+	// lastSeen is the number of the latest observation of the object, as Store.added counts them.
 	lastSeen int
 }
 
@@ -97,7 +100,8 @@ type Step struct {
 	Inferred bool
 	// TakenByOther means that the field's owner lost it without writing. So an unknown writer took it.
 	TakenByOther bool
-	Reordered    bool
+	// Reordered means that From and To have the same items or lines, in another order.
+	Reordered bool
 	// Membership marks a list whose items came or went. From and To then hold only the keys.
 	Membership bool
 	// Abridged means that From or To has been cut.
@@ -175,7 +179,7 @@ func (t *Track) WasRead() bool { return !t.newest.IsEmpty() }
 // HasSeveralVersions reports whether a version has followed the first one that was read.
 func (t *Track) HasSeveralVersions() bool { return t.now.Seq > 1 }
 
-// Exists reports whether Live returns one.
+// Exists reports whether Live returns a version.
 func (t *Track) Exists() bool { return t.WasRead() && !t.Deleted }
 
 // Live returns the newest version, or nil if the object is gone or was never read.

@@ -20,9 +20,11 @@ const (
 // ByObject keeps the latest writes of each object. Which objects have a problem is known only at the end,
 // and a busy but healthy one must not push out the writes of the others.
 type ByObject struct {
-	objects          map[*history.Track]*objectWrites
-	perObject, bytes int
-	limit            int
+	objects map[*history.Track]*objectWrites
+	// perObject is how many writes of an object are kept when it is trimmed. It may have twice as many before that.
+	perObject int
+	// bytes estimates the memory of all kept writes, and limit is the most that it may be.
+	bytes, limit int
 }
 
 type objectWrites struct {

@@ -31,13 +31,14 @@ type Journal struct {
 	wanted, unsure []entry
 	// omitted counts the writes that were dropped, by their second.
 	omitted map[int64]int
-	// latest is the time of the newest version that has been handed out.
+	// latest is the time of the newest write that Take has returned.
 	latest time.Time
 }
 
 type entry struct {
 	report.Write
-	track           *history.Track
+	track *history.Track
+	// resourceVersion is 0 for what is not a version of the object, such as a refused request or an Event.
 	resourceVersion uint64
 }
 
@@ -79,6 +80,7 @@ func (j *Journal) add(happened history.Occurrence) {
 const minUnsure = 2000
 
 // belongs reports whether an object is a subject or a descendant of one. known is false while an owner has not been read yet.
+// The object's owner is read from version or, if that is nil, from the track's last version.
 func (j *Journal) belongs(track *history.Track, version *object.Object) (belongs, known bool) {
 	const maxOwnerDepth = 8
 	for range maxOwnerDepth {

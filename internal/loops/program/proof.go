@@ -8,6 +8,13 @@ import (
 )
 
 // This file decides what counts as proof. A wrong pod sends the reader to the wrong team, so in doubt there are only candidates.
+//
+// A Question asks for the program behind a writer or, with OfObject, for an object's controller. A suspect is a workload that may be
+// that program, and a clue is a kind of evidence for it. These facts about a suspect come up below:
+//   - named: it has the writer's name. That proves little if the name is Shared by unrelated programs, as "manager" is.
+//   - right: what RBAC lets it do to the object's type. rightToType comes from a rule that names the API group.
+//   - leaseMatch: whether a Lease that it holds is named after the type's API group, or only after the vendor's domain.
+//   - at work: an Event that it has reported, or its log, names the object.
 
 // clueFor returns the strongest clue that proves a suspect, or "".
 //
@@ -22,15 +29,17 @@ func (x *Index) clueFor(s *suspect, q Question, all []*suspect) report.Clue {
 		return report.ByAccount
 	}
 	servesType := s.right == rightToType || s.leaseMatch == sameGroup || s.isAdminOfType(q)
-	// A suspect without the writer's name may still be the writer. A program can set any field manager, and if the pod sets no command,
-	// the name of its binary is unknown.
-	mayHaveName := q.Reconciles && servesType && (s.isAtWork() || (q.Shared && s.container.command == "" && s.leases == nil))
+	// A suspect without the writer's name may still be the writer. A program can set any field manager, and only the pod's command or
+	// a Lease that it writes would show that name.
+	nameIsUnknown := s.container.command == "" && s.leases == nil
+	mayHaveName := q.Reconciles && servesType && (s.isAtWork() || (q.Shared && nameIsUnknown))
 	fits := s.named || q.OfObject || mayHaveName
 	hasOwnName := s.named && !q.Shared
 	switch {
 	// The user has named this workload as the controller. It counts for any write that the controller may have made.
 	case x.isGiven(s.installation) && (fits || q.Reconciles || q.Shared):
 		return report.ByFlag
+	// It cannot be the program, or it has no running pod although the program is working now.
 	case !fits, q.Active && !s.mayRun():
 		return ""
 	case len(s.reported) > 0 && (s.named || servesType || s.leaseMatch != noMatch):
@@ -144,7 +153,8 @@ func strongest(proven []*suspect, q Question) []*suspect {
 	if q.OfObject {
 		proven = filterIfAny(proven, func(s *suspect) bool { return s.writesStatus || s.leaseMatch != noMatch || s.loggedWithKind })
 	}
-	// A webhook server often has the image and the account of the controller beside it, but holds no Lease.
+	// A webhook server often has the image and the account of the controller beside it, but holds no Lease. So drop a suspect that
+	// holds none and is not at work, if another part of its installation does either, or has pods while the suspect has none.
 	return lists.Filter(proven, func(s *suspect) bool {
 		return s.isAtWork() || s.leases != nil || !slices.ContainsFunc(proven, func(other *suspect) bool {
 			isAhead := other.leases != nil || other.isAtWork() || (len(s.pods) == 0 && len(other.pods) > 0)

@@ -9,6 +9,9 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/loops/history"
 )
 
+// An excuse is a healthy reason for writes to repeat, such as a heartbeat. Its ceiling is the fastest pace that it covers.
+// A run is the latest period of continuous activity, with its count and its pace.
+
 // JudgedActivity is what one writer did to one object with one outcome, and what excuses it.
 type JudgedActivity struct {
 	*history.Activity
@@ -17,7 +20,7 @@ type JudgedActivity struct {
 	// Open has the latest occurrences that have no excuse, and Run their run. Both are empty if all have one.
 	Open []history.Moment
 	Run  activity.Run
-	// Excuse covers most of the others, and may be nil.
+	// Excuse covers most of the occurrences that are not in Open. It may be nil.
 	Excuse *excuse.Excuse
 	// Exceeded is an excuse that would fit if the activity were slower.
 	Exceeded *excuse.Excuse
@@ -80,8 +83,8 @@ func (c *Classifier) judge(track *history.Track, counted *history.Activity) *Jud
 // excuseChanges sorts one writer's changes into excused and open ones.
 //
 // Excuses are found per field, but activity is counted per write. A write is open if any field that it changed has no excuse.
-// Fields that only follow others, such as observedGeneration, do not make it open. The excuse that covers the most writes names
-// the rest.
+// Fields that only follow others, such as observedGeneration, do not make it open, but it needs an excuse from some field.
+// a.Excuse becomes the excuse that covers the most writes.
 func (c *Classifier) excuseChanges(track *history.Track, a *JudgedActivity) {
 	// A busy field keeps only its latest steps. For writes before firstKept, the changes may no longer be known.
 	var firstKept int32
@@ -127,7 +130,7 @@ func (c *Classifier) excuseChanges(track *history.Track, a *JudgedActivity) {
 	if len(a.Open) == len(a.judged) {
 		a.Open = a.judged
 	}
-	// Each field can stay below the ceiling while the writes together do not.
+	// Each field can stay below the ceiling while the writes together do not. Then all of them lose the excuse.
 	if a.Excuse != nil && len(a.Recent) >= activity.MinHot && !a.Excuse.Holds(c.Subject(track), a.Activity.Run()) {
 		a.Open, a.Excuse, a.Exceeded = a.judged, nil, a.Excuse
 	}

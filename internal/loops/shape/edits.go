@@ -27,7 +27,8 @@ func (c *Classifier) RealEdits(track *history.Track, since time.Time) int {
 		}
 		for _, step := range field.Steps {
 			isStampOrOrder := step.Reordered || value.IsTime(step.To) || value.IsHash(step.To)
-			if (!isStampOrOrder || field.Excuses.Work == excuse.Timer) && since.Sub(step.At) <= Aftermath {
+			isOnSpecInterval := field.Excuses.Work == excuse.Timer
+			if (!isStampOrOrder || isOnSpecInterval) && since.Sub(step.At) <= Aftermath {
 				writes[step.Seq] = true
 			}
 		}

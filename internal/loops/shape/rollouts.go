@@ -74,6 +74,7 @@ func IsStamp(path fields.Path, text string) bool {
 
 // WatchedRollouts returns the rollouts in a workload's own history.
 func (c *Classifier) WatchedRollouts(track *history.Track) (rollouts []Rollout) {
+	// churning has the paths that get a new value every few seconds. A new image always counts as a real change.
 	churning := map[string]bool{}
 	for _, field := range c.Of(Churn, track) {
 		churning[field.Path.String()] = field.Run(field.Loop).ProvenLevel() >= activity.Fast && field.Path.Last().Name != "image"
@@ -83,6 +84,7 @@ func (c *Classifier) WatchedRollouts(track *history.Track) (rollouts []Rollout) 
 		rollout := Rollout{Moment: template.Moment, Returned: template.Returned}
 		for _, series := range inTemplate {
 			at := slices.IndexFunc(series.Steps, func(step history.Step) bool { return step.Seq == template.Seq })
+			// A Membership step only says which items a list has. Each item that came or went has a step of its own.
 			if at >= 0 && !series.Steps[at].Membership {
 				rollout.Changes = append(rollout.Changes, TemplateChange{series.Path, series.Steps[at]})
 			}
@@ -94,7 +96,8 @@ func (c *Classifier) WatchedRollouts(track *history.Track) (rollouts []Rollout) 
 	return rollouts
 }
 
-// StoredRollouts returns the rollouts that a workload's revisions show.
+// StoredRollouts returns the rollouts that a workload's revisions show. stored has its ReplicaSets or ControllerRevisions, sorted by
+// revision number.
 func StoredRollouts(workload *object.Object, stored []family.Revision) (rollouts []Rollout) {
 	if len(stored) < 2 {
 		return nil
@@ -120,7 +123,8 @@ func StoredRollouts(workload *object.Object, stored []family.Revision) (rollouts
 // deducedReturns finds the rollouts that went back to an earlier template.
 //
 // Such a rollout reuses the old ReplicaSet or ControllerRevision and gives it a new revision number. So if no revision has been
-// pruned, each missing number is one return. Their times are unknown, and are spread evenly.
+// pruned, each missing number is one return. Their times are unknown, and are spread evenly. Each is given changes, which are those
+// of the latest stored rollout.
 func deducedReturns(workload *object.Object, stored []family.Revision, changes []TemplateChange) (returns []Rollout) {
 	newest := lists.Last(stored)
 	missing := newest.Number - int64(len(stored))

@@ -1,4 +1,6 @@
 // Package shape classifies the changes to each field, and finds the activity that has no excuse. All rules share its results.
+// An excuse is a healthy reason for writes to repeat, such as a heartbeat. A track is the history of one object, a series that of one
+// field, and a step is one change to the field.
 package shape
 
 import (
@@ -103,7 +105,9 @@ func (c *Classifier) Fields(track *history.Track) []*ChangingField {
 		field.Excuses = excuses
 		field.separateNoise()
 		field.Class, field.Loop = classOf(track, field)
-		if field.Class == Shapeless && field.Excuses.Work == nil && c.isStampedOnMany(track, field) {
+		// Too few changes for churn on one object are still churn if the same field only gets new times on many objects.
+		isExcusedAsWhole := field.Excuses.Work != nil
+		if field.Class == Shapeless && !isExcusedAsWhole && c.isStampedOnMany(track, field) {
 			field.Class, field.Loop, field.OnMany = Churn, field.Signal, true
 		}
 	}
@@ -135,6 +139,7 @@ func (f *ChangingField) separateNoise() {
 	}
 }
 
+// classOf returns a field's class, and the steps for ChangingField.Loop.
 func classOf(track *history.Track, field *ChangingField) (Class, []history.Step) {
 	switch {
 	case mirrorsOthers(track, field.Series):
@@ -162,7 +167,8 @@ func mirrorsOthers(track *history.Track, series *history.Series) bool {
 	if path.Is("metadata", "annotations", object.LastApplied) {
 		return len(track.Series()) > 1
 	}
-	if mostly(series.Steps, func(s history.Step) bool { return s.Membership }) {
+	itemsComeAndGo := mostly(series.Steps, func(s history.Step) bool { return s.Membership })
+	if itemsComeAndGo {
 		return slices.ContainsFunc(track.Series(), func(item *history.Series) bool {
 			isItem := len(item.Path) == len(path)+1 && item.Path.Within(path)
 			// The item has changed often enough to be judged by itself, or accounts for nearly all changes to the list.
