@@ -35,7 +35,8 @@ const (
 type redirectedOutput struct {
 	destination, fallback io.Writer
 	started               time.Time
-	interrupted           <-chan struct{}
+	// interrupted is closed on Ctrl-C.
+	interrupted <-chan struct{}
 	// stopCommand ends a command that would go on printing.
 	stopCommand func()
 

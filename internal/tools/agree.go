@@ -33,7 +33,8 @@ func agreeInFight(field remedy.Target, sides []side, course Course) (fix report.
 	}
 	last := lists.Last(written)
 	isSteady := lists.All(written, func(step history.Step) bool { return step.Sum == last.Sum })
-	// Configuration that releases change is worth keeping in the source too, but only if the controller always writes the same value.
+	// A field that names the release, such as an image or a version, is always worth keeping in the source. Configuration that ships
+	// with releases, such as a ConfigMap's data, is so only if the controller always writes the same value.
 	worthKeeping := field.NamesRelease() || (isSteady && field.ShipsWithRelease())
 	if !worthKeeping {
 		return fix, false

@@ -22,6 +22,7 @@ var externalSecrets = &Tool{
 	Claims: externalSecretClaims,
 }
 
+// externalSecretClaims returns the object that an ExternalSecret writes. That is a Secret, unless spec.target.manifest names another kind.
 func externalSecretClaims(o *object.Object) []Claim {
 	if !o.Is("external-secrets.io", "ExternalSecret") {
 		return nil

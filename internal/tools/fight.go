@@ -17,7 +17,7 @@ import (
 // side is one writer in a fight.
 type side struct {
 	Manager
-	// name is the field manager. label is what a message calls it: the user, if two writers share the name.
+	// name is the field manager. label is what a message calls it: the name or, if two writers share that, the user.
 	name, label string
 }
 
@@ -77,7 +77,8 @@ func dropZeroValue(field remedy.Target, sides []side, course Course) (fix report
 	return fix, true
 }
 
-// toolFixes returns the tool-specific fixes for the first writer, and for every other writer that is a controller.
+// toolFixes returns the tool-specific fixes for the first writer, and for every other writer that is a controller. A manager's GiveWay
+// returns the fixes that make it leave the field alone.
 func toolFixes(field remedy.Target, sides []side) (fixes []report.Fix) {
 	names := lists.Map(sides, func(s side) string { return s.name })
 	for i, s := range sides {
@@ -112,8 +113,8 @@ func sidesOf(field remedy.Target, writers []report.Writer) (sides []side) {
 		}
 		sides = append(sides, side{ManagerOn(field, writer.Manager, writer.Subresource), writer.Manager, label})
 	}
-	// The order of the roles is a person, a deployment tool, an autoscaler, a controller. Within a role, a writer that cannot be
-	// configured comes last.
+	// The order of the roles is a person or a script (Hand), a deployment tool, an autoscaler, a controller. Within a role, a writer
+	// that cannot be configured, because it Insists or is a part of Kubernetes, comes last.
 	slices.SortStableFunc(sides, func(a, b side) int {
 		return cmp.Or(
 			cmp.Compare(b.Role, a.Role),
@@ -141,6 +142,7 @@ func adviceWithoutIgnoreRule(field remedy.Target, sides []side, course Course) s
 	case sides[0].Role == Hand && sides[1].Role == Autoscaler:
 		return sides[0].label + " should leave the field alone: the autoscaler restores the replica count each time. " +
 			"Stop the script or job that runs it, or make that script change the autoscaler's minimum and maximum instead."
+	// The other writer cannot be made to stop, and there is no place where a person could change its value.
 	case sides[0].Role == Hand && sides[1].Insists != "" && sides[1].SetThrough == "":
 		return insisting(sides[0], sides[1]) + " Stop the script or job that changes the field."
 	case sides[0].Role == Hand:

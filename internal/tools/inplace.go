@@ -54,6 +54,7 @@ func adviceOnExistingRule(field remedy.Target, sides []side, course Course) []re
 				Investigates: true,
 			}}
 		}
+		// This writer has no ignore rule that keeps it from writing the field.
 		if !ignore.InPlace() {
 			continue
 		}
@@ -95,7 +96,8 @@ func ineffectiveRuleFix(field remedy.Target, ignore Ignore, writer string, lastW
 		ignore.IfIneffective, field.DropRisk())}
 }
 
-// isIneffective reports whether the writes after a rule was added prove that the tool does not respect the rule.
+// isIneffective reports whether the writes after a rule was added prove that the tool does not respect the rule. That needs the time
+// of the rule, ignore.Since, and the tool must have reconciled the app after it.
 func isIneffective(ignore Ignore, writes []history.Step) bool {
 	if ignore.Since.IsZero() || !ignore.Reconciled || len(writes) == 0 {
 		return false

@@ -59,6 +59,8 @@ func IsBuiltInController(manager string) bool {
 	return slices.Contains([]string{"kube-controller-manager", "kube-scheduler", "kube-apiserver", "kubelet"}, manager)
 }
 
+// autoscalerClaims says that a HorizontalPodAutoscaler writes the replicas of its target. Cure is the advice for two autoscalers
+// on one target. For an autoscaler that KEDA has generated, KEDA's advice wins, because KEDA would create it again.
 func autoscalerClaims(o *object.Object) []Claim {
 	if !o.Is("autoscaling", "HorizontalPodAutoscaler") {
 		return nil

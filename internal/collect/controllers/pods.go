@@ -26,6 +26,8 @@ const (
 
 // findPods tries the cheap clues first, and stops once each program is known. A large cluster has many pods but few Leases and
 // roles, and those show which namespaces to list.
+//
+// s.listed has the error of each list that was sent, and listAll does not send those again. So s.listed[l] != nil means that l failed.
 func (s *Search) findPods(ctx context.Context) {
 	if time.Since(s.searched) >= searchAgain {
 		s.searched = time.Now()
@@ -83,6 +85,7 @@ func (s *Search) listAnywhere(ctx context.Context, listings ...listing) {
 func (s *Search) listLikelyPods(ctx context.Context) {
 	var accounts []types.NamespacedName
 	var queries []listing
+	// Given is the workload that --controller names.
 	if s.Given.Name != "" {
 		queries = append(queries, allPods.in(s.Given.Namespace), deployments.in(s.Given.Namespace), statefulSets.in(s.Given.Namespace))
 	}
@@ -106,7 +109,7 @@ func (s *Search) listLikelyPods(ctx context.Context) {
 }
 
 // needsMore reports whether the search should go on. It should if a program has no proven pod yet. It also should if RBAC could
-// not be read, because a busy program may then have a second copy that no clue has shown.
+// not be read, because a busy program may then have a second copy that no clue has shown, unless --controller says which is meant.
 func (s *Search) needsMore() (needs bool) {
 	lacksRBAC := s.listed[clusterBindings] != nil
 	s.Out.WithPrograms(func(index *program.Index) {

@@ -9,6 +9,9 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
+// This file selects the members of an app or a Helm release, which are the objects that it deploys. An app is an object such as an
+// Argo CD Application or a Flux Kustomization. A subject is an object that the user asks about.
+
 // spansNamespaces reports whether the user has named a release or an app, whose objects can be in any namespace.
 func (s *selection) spansNamespaces() bool {
 	return s.Release != "" || slices.ContainsFunc(s.Targets, func(target collect.Target) bool {
@@ -16,12 +19,14 @@ func (s *selection) spansNamespaces() bool {
 	})
 }
 
+// appRef returns a reference for Target.Names to match. It has the app's API group, but no version.
 func appRef(t *tools.AppType, name string) report.ObjectRef {
 	return report.ObjectRef{APIVersion: t.Group + "/", Kind: t.Kind, Name: name}
 }
 
 // isMember reports whether an app or a release among the subjects deploys an object. The app may come later in the files, so
-// the object's own labels and annotations count too.
+// the object's own labels and annotations count too. They do not count with a selector, because they do not show whether the app
+// matches it. o is nil if the files only refer to the object.
 func (s *selection) isMember(ref report.ObjectRef, o *object.Object) bool {
 	switch {
 	case s.members[object.KeyOf(ref)]:
@@ -44,7 +49,7 @@ func (s *selection) noteMembers(app *object.Object) {
 		return
 	}
 	members := tools.MembersOf(app)
-	if members.Cluster != "" {
+	if deploysToOtherCluster := members.Cluster != ""; deploysToOtherCluster {
 		s.gaps(collect.DeploysElsewhere(app, members))
 		return
 	}

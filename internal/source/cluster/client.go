@@ -1,7 +1,8 @@
 // Package cluster talks to an API server, and can only read and dry-run.
 //
 // A request goes through retry, which repeats it, then the throttle, which bounds the requests in flight, and then the transports
-// login, readOnly and silenceGuard. A seat is the unit in which the server's API Priority and Fairness admits requests.
+// login, readOnly and silenceGuard. The throttle lowers its bound when the server has fewer seats for us. A seat is the unit in which
+// the server's API Priority and Fairness admits requests.
 package cluster
 
 import (
@@ -24,9 +25,11 @@ type Client struct {
 	transport  http.RoundTripper
 	base       *url.URL
 	maxSilence time.Duration
-	meter      *meter
 	throttle   *throttle
-	hangs      *hangs
+	// meter counts the requests, and measures how far the server's clock is ahead of ours.
+	meter *meter
+	// hangs remembers the classes of request that get no answer, so that a command does not wait for each of them in turn.
+	hangs *hangs
 
 	// versions caches discovery per group and version, for diff.
 	versions     map[schema.GroupVersion]func() ([]Type, error)

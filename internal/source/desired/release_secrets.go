@@ -56,7 +56,9 @@ func (r *Release) findSecrets(ctx context.Context, content releaseContent) {
 
 func isDelimiter(r rune) bool { return strings.ContainsRune(" \t\r\n\"':@/=,;&?", r) }
 
-// classifyValues adds each chart value to r.Secrets, to r.Values or to neither. inSecrets has the words of the release's Secrets.
+// classifyValues adds each chart value to r.Secrets, which are always hidden, to r.Values, which may be credentials and are hidden
+// when the release's record is the manifest, or to neither. inSecrets has the words of the release's Secrets. fromUser is true for the
+// values that the user gave to Helm, and false for the chart's defaults.
 func (r *Release) classifyValues(values json.RawMessage, inSecrets map[string]bool, fromUser bool) {
 	walkValues(gjson.ParseBytes(values), "", 0, func(key, text string) {
 		isLong := len(text) >= minValue

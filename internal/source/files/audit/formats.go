@@ -65,6 +65,7 @@ func (s *eventSearch) plainRequest(members []value.Member) request {
 func isUnreadable(members []value.Member) bool {
 	target := value.Find(members, "objectRef")
 	if target == "" {
+		// Only a request for a resource, below /api or /apis, must have an objectRef. The value is JSON, and so starts with a quote.
 		return strings.HasPrefix(value.Find(members, "requestURI"), `"/api`)
 	}
 	// Some stores have the bare name as the user, which is not damage.

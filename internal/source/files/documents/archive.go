@@ -31,19 +31,21 @@ func (s Source) entry(name string) Source {
 	return Source{Name: s.Name + "/" + name, Input: s.Input, IsPipe: s.IsPipe, InArchive: true, Hidden: strings.Contains("/"+name, "/.")}
 }
 
+// openEntry reads one file of an archive. layer counts the archives and compressions around that archive.
 func (u *unpacker) openEntry(entry Source, content io.Reader, layer int) {
 	if entry.Hidden {
 		u.fail(entry, errHidden)
 		return
 	}
 	u.open(entry, content, layer+1)
-	// The entry has reported the limit, which holds for all that follow.
+	// The limit on unpacked bytes is for the whole file. If this entry has passed and reported it, skip the entries that follow.
 	u.stopped = u.stopped || u.isOverLimit()
 }
 
 func (u *unpacker) openTar(from Source, content io.Reader, layer int) {
 	archive := tar.NewReader(content)
-	// The files before a break in the archive are still used, as in a folder with one broken file.
+	// A problem in a file that the user has named can be fatal. A break in an archive must not be: the files before it are still used,
+	// as in a folder with one broken file.
 	from.Named = false
 	for !u.stopped {
 		header, err := archive.Next()
@@ -91,9 +93,11 @@ func (u *unpacker) openZipEntry(entry Source, file *zip.File, layer int) {
 }
 
 // zipReader opens a zip, whose index is at its end. A zip in a pipe or in another archive must first be read into memory.
+// raw is the input itself, and content is the buffered reader on top of it that counts the bytes.
 func (u *unpacker) zipReader(raw, content io.Reader) (*zip.Reader, error) {
 	if file, isFile := raw.(*os.File); isFile {
 		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+			// These reads bypass content. The limit on unpacked bytes still needs the packed size.
 			u.packed = info.Size()
 			return zip.NewReader(file, info.Size())
 		}

@@ -7,7 +7,8 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/value"
 )
 
-// This file has what it takes to cut the export of a log store into records. Package audit reads those.
+// This file has what it takes to cut the export of a log store into records. Package audit reads those. A log store, such as Loki or
+// CloudWatch, wraps each audit event in JSON of its own, which is called an envelope here.
 
 // DeepestEnvelope is how far inside a log store's record an event is looked for. Loki's answer has it six levels down.
 const DeepestEnvelope = 8

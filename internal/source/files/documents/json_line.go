@@ -22,7 +22,8 @@ func (s *splitter) objectLine() int {
 	if length <= 0 || s.buf[s.pos] != '{' || s.buf[s.pos+length-1] != '}' {
 		return 0
 	}
-	// JSON never has a { right after a }. On a pipe, do not wait for the next line to see that.
+	// One JSON value never has a { right after a }. So if the next line starts with {, this line is a whole document, and the slower
+	// check of its syntax can wait. On a pipe, do not wait for the next line to see that.
 	next := length + 1
 	hasNext := s.pos+next < len(s.buf) || (!s.isPipe && s.has(next))
 	if (hasNext && s.buf[s.pos+next] == '{') || jx.Valid(s.buf[s.pos:s.pos+length]) {
