@@ -67,7 +67,8 @@ func (f *surveyFlags) options(command rules.Command, args []string, streams Stre
 	// Only HTML draws the timelines of incidents, so only then are their writes kept.
 	options.work.Analysis.Timelines = options.out.format == "html" && len(options.work.Analysis.Rules) > 0
 	err = errors.Join(err, f.controller.apply(&options.work))
-	if f.watch && len(f.in.from) == 0 {
+	watchesCluster := f.watch && len(f.in.from) == 0
+	if watchesCluster {
 		options.work.For, options.work.Endless = cmp.Or(f.watchFor, forever), true
 	}
 	options.record = f.record
@@ -81,10 +82,11 @@ func (f *surveyFlags) window(now time.Time) (since, until engine.TimeBound, err 
 	}
 	until, err = parseMoment("--until", f.until, now)
 	// In files, a duration counts back from the end of the data. So it cannot be compared with a time yet.
-	areComparable := f.since != "" && (since.Ago == 0) == (until.Ago == 0)
+	sinceIsDuration, untilIsDuration := since.Ago > 0, until.Ago > 0
+	areComparable := f.since != "" && sinceIsDuration == untilIsDuration
 	switch {
 	case err != nil, f.until == "":
-	case slices.Contains(f.in.from, files.Stdin) && since.Ago+until.Ago > 0:
+	case slices.Contains(f.in.from, files.Stdin) && (sinceIsDuration || untilIsDuration):
 		err = errors.New("a duration counts back from the end of the data, which a pipe does not tell in advance; " +
 			"with --until and --from -, give times such as 2026-01-05T10:00:00Z")
 	case areComparable && !since.Resolve(now).Before(until.Resolve(now)):
@@ -134,7 +136,8 @@ func (o surveyOptions) collect(ctx context.Context) (result collect.Result, err 
 		}
 		defer func() {
 			o.warnIfLarge()
-			if closeErr := o.work.Recorder.Close(err != nil || len(result.Failures) > 0); closeErr != nil {
+			runFailed := err != nil || len(result.Failures) > 0
+			if closeErr := o.work.Recorder.Close(runFailed); closeErr != nil {
 				result.Failures = append(result.Failures, closeErr)
 			}
 		}()

@@ -36,6 +36,7 @@ func noticeText(notice report.Notice) string {
 	f := notice.Finding
 	switch {
 	case f.Evidence.Stopped:
+		// The message of a loop that has stopped is already in the past tense.
 		return f.Message
 	case notice.Type == report.Ended:
 		return "no longer seen: " + f.Message

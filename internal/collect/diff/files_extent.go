@@ -17,7 +17,7 @@ type extent struct {
 	// listed has the namespaces in which a type was seen, and whether it was seen in a list. "" is for cluster-scoped objects.
 	listed map[kschema.GroupKind]map[string]bool
 	// paths counts the --from paths, and snapshots the objects in them that are marked as coming from a list. files.Read also gives
-	// that mark to the first object of every file, so only more snapshots than paths prove that there was a list.
+	// that mark to the first object of every file, so a list is assumed only if there are more snapshots than paths.
 	paths, snapshots int
 }
 
@@ -28,7 +28,8 @@ func newExtent(paths int) *extent {
 func (e *extent) add(seen *object.Observation) {
 	key := object.KeyOf(seen.Object.Ref())
 	kind := kschema.GroupKind{Group: key.Group, Kind: key.Kind}
-	inList := seen.Snapshot && seen.Write == nil
+	isFromAuditLog := seen.Write != nil
+	inList := seen.Snapshot && !isFromAuditLog
 	if inList {
 		e.snapshots++
 	}
@@ -45,6 +46,7 @@ func (e *extent) add(seen *object.Observation) {
 
 // notSavedError says why the files cannot show whether an object exists.
 type notSavedError struct {
+	// lack completes the sentence "the files hold ...".
 	lack      string
 	kind      kschema.GroupKind
 	namespace string
@@ -87,7 +89,8 @@ func (e *extent) covers(ref report.ObjectRef) error {
 	return failure
 }
 
-// unsaved groups the objects whose existence the files cannot show, so that each type and namespace makes one gap.
+// unsaved has the objects whose existence the files cannot show, by the text of their notSavedError. So each type and namespace
+// makes one gap.
 type unsaved map[string][]string
 
 func (u unsaved) gaps() (gaps []report.Gap) {

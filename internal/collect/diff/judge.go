@@ -27,8 +27,10 @@ import (
 // judge runs the rules on the outcome of one manifest, and adds the findings to the report. If err is set, it reports a gap instead.
 func (c *comparisons) judge(m *desired.Manifest, o outcome, err error) {
 	c.Progress.Done.Add(1)
+	// The report must hide the credentials that these objects hold.
 	c.out.LearnManifest(o.release, m, o.live)
 	if err != nil {
+		// The run fails only for an object that the user has asked for, with a manifest or by its type, name or release.
 		asked := !m.IsRecord() || c.IsNamed()
 		if !errors.Is(err, context.Canceled) {
 			c.out.GapAndFailIf(asked, report.Gap{What: m.String(), Why: err.Error()})
@@ -46,11 +48,12 @@ func (c *comparisons) judge(m *desired.Manifest, o outcome, err error) {
 	for _, count := range leftOut {
 		c.out.Unchecked(count)
 	}
+	// The --from files lack the object, but cannot show that it does not exist. So only the faults of the manifest itself count.
 	if o.mayExist {
 		findings = slices.DeleteFunc(findings, isAboutAbsence)
-	}
-	if o.mayExist && len(findings) == 0 {
-		return
+		if len(findings) == 0 {
+			return
+		}
 	}
 	// If the latest Helm revision has failed or is pending, the findings must point to that first.
 	rules.HeedRelease(whole, findings, m.Record, c.Analysis.Kubectl)
@@ -83,7 +86,7 @@ func (c *comparisons) judge(m *desired.Manifest, o outcome, err error) {
 // errors in the manifest, or name a field.
 func isAboutAbsence(f *rules.Finding) bool { return len(f.Field) == 0 && f.Severity != report.Error }
 
-// qualify adds what a rule cannot know: how far the two sides of the comparison can be trusted.
+// qualify adds to a finding on a missing object what a rule cannot know: how sure the absence is, or how it came about.
 func qualify(f *rules.Finding, record report.Record, o outcome) {
 	switch {
 	case o.live != nil || !isAboutAbsence(f):
@@ -117,8 +120,8 @@ func (c *comparisons) result() collect.Result {
 		Unchecked:     r.Coverage.Unchecked,
 		Until:         r.Coverage.Until,
 	}
-	// Undecided objects are not counted with compared ones, where they would seem to be in sync. If there are no others, they
-	// show that the files were read.
+	// An object is undecided if the files cannot show whether it exists. Among the compared objects it would seem to be in sync,
+	// so it counts only if there are no others, to show that the files were read.
 	if r.Coverage.Objects == 0 {
 		r.Coverage.Objects = int(c.undecided.Load())
 	}

@@ -16,16 +16,18 @@ import (
 // cluster is what has been seen of one cluster. Each is judged by itself.
 type cluster struct {
 	// name is empty unless the records of an export name several clusters.
-	name     string
-	options  *Options
-	store    *history.Store
+	name    string
+	options *Options
+	store   *history.Store
+	// journal keeps the writes that the history command lists, and byObject those for the timelines of incidents. At most one is set.
 	journal  *journal.Journal
 	byObject *journal.ByObject
 	reads    traffic.Reads
 	// reported has the reads that are in the findings of the last report.
 	reported map[*traffic.Reading]bool
 	platform object.Platform
-	tracer   rules.Tracer
+	// tracer finds the programs behind the findings.
+	tracer rules.Tracer
 	// concerned has the objects that the last report's findings are on, and mentioned the others that they name.
 	concerned, mentioned []report.ObjectRef
 	// contexts are the kubeconfig contexts that recordings name.
@@ -58,6 +60,7 @@ func (e *Engine) cluster(name string) *cluster {
 	} else if e.options.Timelines {
 		added.byObject = journal.NewByObject(added.store)
 	}
+	// Only the top command has a ledger, which counts the versions of all clusters.
 	if e.ledger != nil {
 		e.ledger.Follow(name, added.store)
 	}

@@ -10,8 +10,9 @@ import (
 // reportRegression reports an app that uses an older revision than the one that it has deployed.
 func reportRegression(p *Pass, app *history.Track, sync *tools.Sync) {
 	f := startOutOfSync(p, app, sync)
-	// The objects are as the newer revision wants them, so nothing in them is to blame.
-	if tools.MembersOf(app.Last()).Cluster == "" {
+	// The objects are as the newer revision wants them, so they are only named, and not searched for a cause.
+	deploysToThisCluster := tools.MembersOf(app.Last()).Cluster == ""
+	if deploysToThisCluster {
 		f.AppObjects = sync.Objects
 	}
 	explainRegression(f, sync, p.Kubectl)
@@ -31,6 +32,7 @@ func explainRegression(f *Finding, sync *tools.Sync, kubectl remedy.Kubectl) {
 	var warning string
 	switch {
 	case r.Undone:
+		// The release has already been rolled back, so it is too late to warn.
 	case r.Automated:
 		warning = "An automatic sync can roll the release back at any moment. "
 	default:

@@ -52,13 +52,14 @@ func (p *Pass) builderThatRemoves(f *Finding, setters []string) (remover, setter
 	if len(setters) != 1 || len(removers) != 1 || f.Field.Under("status") || f.Field.Under("metadata", "ownerReferences") {
 		return "", "", false
 	}
-	// The tools that we know have fixes of their own.
-	isUnknown := func(manager string) bool {
+	// A known tool that can be told to leave a field alone has that fix in GiveWay, and needs no code change.
+	needsCodeChange := func(manager string) bool {
 		known := tools.ManagerOf(manager, "")
 		return known.Role == tools.Controller && known.GiveWay == nil
 	}
 	remover, setter = removers[0], setters[0]
-	return remover, setter, isUnknown(remover) && isUnknown(setter) && !tools.IsBuiltInController(remover) && p.builds(remover, f.Track)
+	found = needsCodeChange(remover) && needsCodeChange(setter) && !tools.IsBuiltInController(remover) && p.builds(remover, f.Track)
+	return remover, setter, found
 }
 
 // adviseOnBuilder is for a controller that builds an object from scratch in each pass, and so drops what another one has added.
@@ -73,7 +74,8 @@ func (p *Pass) adviseOnBuilder(f *Finding, builder, setter string) {
 // explainRemoval adds notes and fixes on who removes a field, and returns the clause that says so in the message.
 // The finding's writers so far are those who put the field back.
 func explainRemoval(p *Pass, f *Finding) tensed {
-	restorer, restores := f.who("its writer"), f.keeps()
+	// restorerKeeps reads "A keeps" or "A and B keep".
+	restorer, restorerKeeps := f.who("its writer"), f.keeps()
 	removers := possibleRemovers(f.Track, f.Field, f.Managers)
 	findRemover := report.Fix{Summary: remedy.FindInAuditLog(f.Track.WasAudited(), p.Platform), Investigates: true}
 	builders := lists.Filter(removers, func(manager string) bool { return p.builds(manager, f.Track) })
@@ -82,7 +84,7 @@ func explainRemoval(p *Pass, f *Finding) tensed {
 		remover := builders[0]
 		f.Certainty = report.Inferred
 		f.blame(&history.Writer{Manager: remover})
-		clause := phrase("%s %s being removed, most likely by %s, and %s putting it back", f.Path, verbKeeps, remover, restores)
+		clause := phrase("%s %s being removed, most likely by %s, and %s putting it back", f.Path, verbKeeps, remover, restorerKeeps)
 		f.note("Kubernetes does not record who removes a field. %s is the likely one, because it builds this object.", remover)
 		p.adviseOnBuilder(f, remover, restorer)
 		return clause
@@ -98,5 +100,5 @@ func explainRemoval(p *Pass, f *Finding) tensed {
 		f.note("Kubernetes does not record who removes a field, so the remover is unknown.")
 	}
 	f.fix(findRemover)
-	return phrase("%s %s being removed by an unknown writer, and %s putting it back", f.Path, verbKeeps, restores)
+	return phrase("%s %s being removed by an unknown writer, and %s putting it back", f.Path, verbKeeps, restorerKeeps)
 }

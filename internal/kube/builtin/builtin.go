@@ -1,7 +1,7 @@
 // Package builtin knows the types that Kubernetes itself serves, as of its newest release.
 //
 // It does not take them from k8s.io/api. This module requires an old release of that, so that an operator who imports
-// pkg/drifttest can keep its own. The facts are in three files instead, which make builtin writes from the newest k8s.io/api.
+// pkg/drifttest can keep its own. The facts are in three files instead. "make builtin" writes them from the newest k8s.io/api.
 package builtin
 
 import (

@@ -17,7 +17,7 @@ import (
 // Timer is work that comes at the interval that a spec gives for it, or at a share of the lifetime that it states.
 var Timer = &Excuse{
 	Name: "work at the interval that its spec asks for",
-	// This allows for an interval of one second, with some jitter.
+	// Work that comes faster than this is not excused. It allows for an interval of one second, with some jitter.
 	Ceiling: 900 * time.Millisecond,
 	field: func(s Subject, series *history.Series) bool {
 		const minRenewals = 3
@@ -35,7 +35,8 @@ var Timer = &Excuse{
 	},
 }
 
-// isOnTime reports whether a run has a pace that the object asks for, or one of its owners, or a source that claims it.
+// isOnTime reports whether a run has a pace that the object asks for, or one of its owners, or a source. A source is an object that
+// names this one as its own to write, as a Certificate names its Secret.
 func isOnTime(s Subject, run activity.Run) bool {
 	// leaseDurationSeconds looks like the lifetime of a credential, but it is not one. Leases have their own excuse.
 	if run.First.IsZero() || s.Track.Ref.Group() == "coordination.k8s.io" {
@@ -59,7 +60,7 @@ func isOnTime(s Subject, run activity.Run) bool {
 }
 
 // isGeneral reports whether a setting is about its object as a whole, and not about one of many components. It is if it lies at most
-// two levels below spec.
+// two levels below spec. The path starts below spec.
 func isGeneral(path fields.Path) bool { return len(path) <= 2 }
 
 // namesChild reports whether the path of a setting has a word from the child's name or kind. Words from the owner's name do not count.
@@ -74,13 +75,14 @@ var (
 	lifetimeWords = []string{"ttl", "expiration", "expiry", "lease", "lifetime", "validity", "duration"}
 )
 
-// AsksForPace reports whether an object has work done on a schedule, or at an interval that fits this pace. It may be nil.
+// AsksForPace reports whether an object has work done on a schedule, or at an interval that fits this pace. The object may be nil.
 func AsksForPace(o *object.Object, pace time.Duration) bool {
 	return slices.ContainsFunc(timersOf(o), func(t timer) bool { return t.fits(pace) })
 }
 
-// timer is a setting that asks for work at a pace between two bounds.
+// timer is a setting that asks for work at a pace between two bounds. A pace is the time from one pass to the next.
 type timer struct {
+	// path starts below spec, or below status if isInStatus is set.
 	path             fields.Path
 	isInStatus       bool
 	minPace, maxPace time.Duration
@@ -108,7 +110,7 @@ func timersOf(o *object.Object) (timers []timer) {
 	addLifetime := func(path fields.Path, text string, isInStatus bool) {
 		// A credential is renewed at some share of its life, most often two thirds.
 		if lifetime := durationOf(path, text); lifetime >= 0 && plain.HasWord(path.Last().Name, lifetimeWords...) {
-			timers = append(timers, timer{path.Clone(), isInStatus, lifetime / 5, 2 * lifetime})
+			timers = append(timers, timer{path: path.Clone(), isInStatus: isInStatus, minPace: lifetime / 5, maxPace: 2 * lifetime})
 		}
 	}
 	walkSection(o, "spec", func(path fields.Path, text string) {

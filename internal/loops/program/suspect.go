@@ -9,28 +9,34 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
-// maxSameName is how many workloads may share a name before the name stops being a clue.
+// maxSameName is how many workloads may share a name before the name alone no longer makes them suspects.
 const maxSameName = 200
 
-// suspect is an installation, with the evidence that it is the program that a question asks for.
+// suspect is an installation, which is one workload with its pods, and the evidence that it is the program that a question asks for.
 type suspect struct {
 	*installation
 	// container is the one that has the program's name, or else the default one.
 	container container
-	// named means that it has the writer's name. writesLease means that it writes a Lease with that name as its field manager.
-	named, writesLease bool
-	leaseMatch         leaseMatch
-	right              right
+	// named means that it goes by the writer's name: as a workload, a container, the writer of a Lease or the source of an Event.
+	named bool
+	// writesLease means that it writes a Lease under the writer's field manager.
+	writesLease bool
+	// leaseMatch is how closely the name of a Lease that it holds points to the type's API group.
+	leaseMatch leaseMatch
+	// right is what RBAC lets its service account do to the type.
+	right right
 	// writesStatus means that it may write the status. That tells a type's controller from clients that only create such objects.
 	writesStatus bool
 	// reported and logged have its pods that an Event or a log shows at work on the object.
 	reported, logged []*pod
-	loggedWithKind   bool
-	// clue is "" if nothing proves it.
+	// loggedWithKind means that a log gives the object's kind too, so it is not about another object of that name.
+	loggedWithKind bool
+	// clue is the kind of evidence that proves it to be the program, or "". Index.choose sets it.
 	clue report.Clue
 }
 
-// suspects returns the installations that any clue leads to, in a stable order.
+// suspects returns the installations that any evidence leads to, the likeliest first. It looks at names, RBAC, the writer's service
+// account, the --controller flag (x.Given), Leases, Events and logs.
 func (x *Index) suspects(q Question) []*suspect {
 	l := x.prepare()
 	found := map[*installation]*suspect{}
@@ -46,6 +52,7 @@ func (x *Index) suspects(q Question) []*suspect {
 			add(sameName...)
 		}
 	}
+	// l.writers has the service accounts whose roles allow writes to an API group.
 	for _, account := range l.writers[q.Group] {
 		add(l.byAccount[account]...)
 	}
@@ -66,6 +73,7 @@ func (x *Index) suspects(q Question) []*suspect {
 		// An installation without containers is no suspect. Its evidence goes to one that is thrown away.
 		return cmp.Or(found[l.installations[p.workload]], &suspect{})
 	}
+	// An instance is the reportingInstance of one of the object's Events.
 	for _, instance := range q.Instances {
 		for _, p := range l.podsOfInstance(instance.Name) {
 			s := suspectOf(p)
@@ -113,10 +121,11 @@ func (x *Index) examine(in *installation, q Question) *suspect {
 		s.writesLease = s.writesLease || (held.manager != "" && held.manager == q.Manager)
 	}
 	s.named = s.named || s.writesLease
-	if q.Group != "" {
+	if isCustomType := q.Group != ""; isCustomType {
 		bindings := x.lookup.bindings[in.accountName()]
 		status := x.rightOf(bindings, q, "status")
 		s.right, s.writesStatus = x.rightOf(bindings, q, q.Subresource), status == rightToType
+		// The question is for the object's controller, which may write only the status.
 		if q.OfObject {
 			s.right = max(s.right, status)
 		}
@@ -138,8 +147,8 @@ func (t *template) containerFor(q Question) (c container, named bool) {
 			return c, true
 		}
 	}
-	// The image may still have the name, although the container starts another command. That counts only if the name is not shared, and
-	// is not that of a known tool, whose programs have their own names.
+	// The image may still have the name, although the container starts another command. That does not count if unrelated programs
+	// share the name, or if it is that of a known tool, whose programs have their own names in q.Programs.
 	at := slices.IndexFunc(t.containers, func(c container) bool { return q.calls(repository(c.image)) })
 	return t.containers[max(0, at)], at >= 0 && !q.Shared && len(q.Programs) == 0
 }
@@ -157,9 +166,11 @@ func (s *suspect) resembles(q Question) bool {
 // isAtWork reports whether an Event or its log shows it at work on the object.
 func (s *suspect) isAtWork() bool { return len(s.reported)+len(s.logged) > 0 }
 
-// mayRun is false for a workload without pods, and for pods that have not started. One that keeps crashing runs now and then.
+// mayRun is false for a workload that is known to have no pods, and for pods that have not started. One that keeps crashing runs now
+// and then.
 func (s *suspect) mayRun() bool {
 	if len(s.pods) == 0 {
+		// Its pods may just not have been read. It has a state only if it is scaled to zero, or if its status counts no pods.
 		return s.state == ""
 	}
 	return slices.ContainsFunc(s.pods, func(p *pod) bool { return p.troubleOf(s.container.name).state != report.NotRunning })

@@ -75,6 +75,7 @@ type groupKey struct {
 func groupKeyOf(g *family.Graph, track *history.Track) (groupKey, bool) {
 	o := track.Last()
 	owner, owned := o.Owner()
+	// An operator may name the owner in a label alone, without an ownerReference.
 	if labelled := g.Owner(track); !owned && labelled != nil {
 		owner, owned = labelled.Ref, true
 	}
@@ -149,7 +150,8 @@ func groupTracks(g *family.Graph) (groups []*trackGroup) {
 	return groups
 }
 
-// evictedInEvents finds, by namespace and generateName, the evicted pods that history has lost. Their Events stay for an hour.
+// evictedInEvents finds, by namespace and generateName, the evicted pods that are known only from their Events. Those stay for an
+// hour after the pod has gone.
 func evictedInEvents(tracks []*history.Track) map[[2]string][]*history.Track {
 	const randomLetters = 5
 	found := map[[2]string][]*history.Track{}

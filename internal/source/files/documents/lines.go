@@ -9,10 +9,11 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/fields"
 )
 
-// origin is the chunk that documents come from. Its nodes are parsed again only if a line is
-// asked for, and then once for all of them.
+// origin is the chunk of a file that documents come from: one YAML or JSON document, or one item of a list that is too long to be
+// read whole. It is parsed again only if a line is asked for, and then once for all its documents.
 type origin struct {
-	text  string
+	text string
+	// line is the line of the file on which text starts.
 	line  int
 	once  sync.Once
 	nodes *yaml.Node
@@ -34,11 +35,11 @@ func (o *origin) root() *yaml.Node {
 // Position is where a document is written.
 type Position struct {
 	origin *origin
-	// at is the document's place within its chunk.
+	// at is the document's place within its chunk, such as .items[3]. It is empty if the document is the whole chunk.
 	at fields.Path
 }
 
-// FirstLine returns the line on which the document starts or, for an item of a short list, that list.
+// FirstLine returns the line on which the document's chunk starts. For an item of a list that was read whole, that is the list's line.
 func (p Position) FirstLine() int { return p.origin.line }
 
 // LineOf returns the line of a path, or of the nearest thing around it that the document has. The path names items by index.
