@@ -120,14 +120,15 @@ func (f *diffFlags) options(args []string, streams Streams) (diffOptions, error)
 		Engine:       diff.Engine(f.engine.value),
 		Analysis:     analysis(rules.Diff, in, out),
 		Progress:     &collect.Progress{},
-		WithVersion:  out.isShared(),
+		// A report for another reader, in Markdown or HTML, names the server's version.
+		WithVersion: out.isShared(),
 	}
 	if f.hasManifests() {
-		// The manifests decide which objects are checked, so the flags alone cover no object.
 		work.Analysis.Scope = "-f " + strings.Join(f.files, " ")
 		if f.kustomize != "" {
 			work.Analysis.Scope = "-k " + f.kustomize
 		}
+		// Covers tells --baseline whether the flags ask for an object. Here only the manifests decide which objects are checked.
 		work.Analysis.Covers = func(report.ObjectRef) bool { return false }
 		work.Manifests = &desired.Input{
 			Files:         f.files,

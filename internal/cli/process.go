@@ -43,6 +43,7 @@ func Main(args []string) int {
 		_, _ = io.WriteString(os.Stdout, "\n")
 		return exitIncomplete
 	case divertedByFailure:
+		// Standard output failed, as on a full disk, and the rest went to the fallback.
 		return exitIncomplete
 	default:
 		return code

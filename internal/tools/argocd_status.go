@@ -40,7 +40,8 @@ func argoMembers(app *object.Object) Members {
 		if item.Get("status").Str == "OutOfSync" {
 			members.OutOfSync = append(members.OutOfSync, ref)
 		}
-		if item.Get("hook").Bool() || item.Get("requiresPruning").Bool() {
+		mayBeAbsent := item.Get("hook").Bool() || item.Get("requiresPruning").Bool()
+		if mayBeAbsent {
 			members.Passing = append(members.Passing, ref)
 		}
 	}
@@ -79,7 +80,8 @@ func argoSelfHeals(track *history.Track) []Repairs {
 	}
 	app := track.Last()
 	count := argoHeals(app)
-	// The count stays after the trouble ends, so the time of the last sync decides.
+	// The count stays after the trouble ends, so the time of the last sync decides whether it goes on. The next self-heal is due
+	// within argoBackOff, which is Argo CD's longest wait.
 	last := object.ParseTime(cmp.Or(app.Get("status.operationState.finishedAt").Str, app.Get("status.operationState.startedAt").Str))
 	heals := Repairs{
 		Count:   count,

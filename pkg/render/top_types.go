@@ -58,12 +58,14 @@ func growthOf(t report.Type) int {
 // in turn, so that the leaders of all four are shown.
 func (v *view) topStorage() {
 	types := v.report.Types
-	rankings := lists.Map([]func(report.Type) float64{
+	sizes := []func(report.Type) float64{
 		func(t report.Type) float64 { return float64(t.Stored()) },
 		func(t report.Type) float64 { return cmp.Or(t.VersionsPerSecond, float64(t.Versions)) },
 		func(t report.Type) float64 { return float64(growthOf(t)) },
 		func(t report.Type) float64 { return float64(t.Bytes) },
-	}, func(size func(report.Type) float64) (ranking []int) {
+	}
+	// A ranking has positions in types, the largest first.
+	rankings := lists.Map(sizes, func(size func(report.Type) float64) (ranking []int) {
 		for at, t := range types {
 			if size(t) > 0 {
 				ranking = append(ranking, at)

@@ -14,12 +14,13 @@ type Write struct {
 	Object   ObjectRef `json:"object"`
 
 	// Manager is left out where the writer is unknown. For an Event it is the source.
-	Manager     string    `json:"manager,omitempty"`
-	User        string    `json:"user,omitempty"`
-	Tool        string    `json:"tool,omitempty"`
-	Certainty   Certainty `json:"certainty,omitempty"`
-	Operation   string    `json:"operation,omitempty"`
-	Subresource string    `json:"subresource,omitempty"`
+	Manager   string    `json:"manager,omitempty"`
+	User      string    `json:"user,omitempty"`
+	Tool      string    `json:"tool,omitempty"`
+	Certainty Certainty `json:"certainty,omitempty"`
+	// Operation is the verb of an audited request, or else the operation of the writer's managedFields entry.
+	Operation   string `json:"operation,omitempty"`
+	Subresource string `json:"subresource,omitempty"`
 
 	ResourceVersion string `json:"resourceVersion,omitempty"`
 	// Generation is set where the write raised it.

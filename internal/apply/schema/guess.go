@@ -38,7 +38,8 @@ func guessRef(path fields.Path, sets []fields.Set, samples []string) smd.TypeRef
 	anything := typed.DeducedParseableType.TypeRef
 	owned := ownedIn(sets)
 	if len(owned) == 0 {
-		// If a map has members and no manager owns any of them, the map is atomic.
+		// If a map has members and no manager owns any of them, the map is atomic. Labels, annotations, data and other well-known maps
+		// whose keys users choose are never guessed to be.
 		hasMembers := slices.ContainsFunc(samples, func(text string) bool { return value.IsMap(text) && text != "{}" })
 		if hasMembers && !path.HoldsKeys() {
 			return smd.TypeRef{Inlined: smd.Atom{Map: &smd.Map{ElementType: anything, ElementRelationship: smd.Atomic}}}
@@ -92,7 +93,8 @@ func guessBelow(path fields.Path, parts []ownedPart, samples []string) smd.TypeR
 // own one of its keys, it did not send that key, so the value is the default.
 func withKeyDefaults(shape fields.Shape, items []ownedPart) fields.Shape {
 	for _, item := range items {
-		if !item.whole || item.below.Set == nil {
+		ownsFieldsInItem := item.below.Set != nil
+		if !item.whole || !ownsFieldsInItem {
 			continue
 		}
 		for _, key := range item.element.Keys {

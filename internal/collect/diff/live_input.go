@@ -13,6 +13,9 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
+// This file is for manifests whose CRD or namespace comes in the same input, which is the user's manifests. A dry run cannot judge
+// those. Prediction.Awaiting treats such an object as one that can be created, and checks its values against the CRD locally.
+
 // installedAs returns the server's own version of a CRD in the input.
 func (d *liveDiff) installedAs(ctx context.Context, inputCRD *desired.Definition) (*desired.Definition, error) {
 	return d.installed.get(inputCRD.Name, func() (*desired.Definition, error) {
@@ -73,6 +76,7 @@ func (d *liveDiff) withInput(m *desired.Manifest, prediction *predict.Prediction
 	return prediction
 }
 
+// skipDryRun reports a dry run that could not be made. With --engine local, none was expected.
 func (d *liveDiff) skipDryRun(m *desired.Manifest, why string) {
 	if d.Engine != Local {
 		d.out.Unchecked(report.Gap{What: "a dry run of " + m.Object.Ref().String(), Why: why})

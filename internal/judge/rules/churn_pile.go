@@ -15,11 +15,13 @@ import (
 )
 
 // reportPile reports children that keep being created although the earlier ones still exist, and returns whether it did.
+// The pile is the most such children that were created within churnSpan. If the group has no owner, owner is its first object.
 func reportPile(p *Pass, owner *history.Track, group shape.ChildGroup) bool {
 	live := lists.Filter(group.Children, func(child shape.Child) bool { return !child.Ended })
 	pile := history.Densest(inWindow(p, live), churnSpan)
+	hasOwner := group.Owner.Name != ""
 	isSurplus := isSurplusPile
-	if group.Owner.Name == "" {
+	if !hasOwner {
 		isSurplus = isOwnerlessPile
 	}
 	// If only the metadata of the pods is known, they may have run to completion.
@@ -33,7 +35,7 @@ func reportPile(p *Pass, owner *history.Track, group shape.ChildGroup) bool {
 	if alike {
 		children = plain.Count(len(live), "identical "+kind)
 	}
-	if group.Owner.Name != "" {
+	if hasOwner {
 		if len(f.Evidence.Writers) == 0 {
 			f.say("%s %s getting children under new names: %s have piled up", owner.Ref, verbKeeps, children)
 		} else {
@@ -94,7 +96,8 @@ func isSurplusPile(owner *history.Track, group shape.ChildGroup, pile []shape.Ch
 
 var ordinal = regexp.MustCompile(`\D\d{1,3}$`)
 
-// isSteadyStream tells a steady stream from an installation, which creates all its objects at once.
+// isSteadyStream tells a steady stream from an installation, which creates all its objects at once. Creation times have whole seconds,
+// and the children must come from at least minPile different ones.
 func isSteadyStream(pile []shape.Child) bool {
 	seconds := lists.Runs(pile, func(child shape.Child) time.Time { return child.At })
 	return len(seconds) >= minPile && lists.Last(pile).At.Sub(pile[0].At) >= 30*time.Second

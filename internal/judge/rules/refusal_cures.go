@@ -63,7 +63,7 @@ func (p *Pass) cureRefusal(f *Finding, refusal *object.Refusal) []report.Fix {
 	}
 	switch {
 	case refusal.Code == http.StatusTooManyRequests:
-		// This is the code with which a PodDisruptionBudget refuses an eviction.
+		// A PodDisruptionBudget has refused an eviction. A 429 for the server's load is not read as a refusal, so it does not get here.
 		return p.cureBudget(f)
 	case failedWebhook.MatchString(message):
 		return advice("%s", cureFailedWebhook(message))
@@ -199,8 +199,7 @@ func cureNotFound(refusal *object.Refusal, client string, exists bool) string {
 		if isCustom {
 			cure = "Install its CRD"
 		}
-		return "The server does not have this type. " + cure +
-			", or stop " + client + " from trying."
+		return "The server does not have this type. " + cure + ", or stop " + client + " from trying."
 	case refusal.Verb == "create" && refusal.Subresource == "":
 		return "The data does not show whether the namespace or the type is missing. Check that both exist."
 	case refusal.Verb == "delete":

@@ -16,6 +16,7 @@ func (p Path) In(text string) string {
 	return text
 }
 
+// in goes one level down. A long text is looked up in a cached tree, so that it is not split again for each path.
 func (e Element) in(text string) string {
 	if value.IsLong(text) {
 		return sharedTreeOf(text).at(e)
@@ -145,7 +146,7 @@ func (p Path) FirstMissing(text string) Path {
 	return nil
 }
 
-// Keyed replaces positions by keys, where the list has keys and the object has the item.
+// Keyed replaces positions by keys, where the object has the item. layout tells which keys the list at a path has, if any.
 func (p Path) Keyed(layout Layout, text string) Path {
 	var keyed Path
 	for _, element := range p {

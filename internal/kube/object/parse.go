@@ -35,6 +35,8 @@ func Parse(text string) (*Object, error) {
 	return o, nil
 }
 
+// scalar reads the next value. Its Str is "" for anything but a string. Its String() also takes a number, such as a name that YAML
+// has without quotes.
 func scalar(in *value.Walker) gjson.Result { return gjson.Parse(in.Next()) }
 
 func (o *Object) readMetadata(in *value.Walker) {

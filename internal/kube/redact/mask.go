@@ -13,11 +13,14 @@ import (
 
 // mask finds known values in a text, also inside other words. The zero value finds nothing.
 type mask struct {
+	// spellings has each form in which a value may appear in a text.
 	spellings map[string]bool
 	// size is the bytes of all spellings.
 	size int
-	// sorted has the spellings, or is nil until it is needed. starts has their first bytes.
+	// sorted has the spellings, or is nil until it is needed.
 	sorted []string
+	// starts has the first minEmbeddedLength bytes of each spelling, to rule out most positions at once. Shorter values are not
+	// searched for, because they occur in other text by chance.
 	starts map[string]bool
 	// retired stands for the spellings that retire has dropped.
 	retired bloomFilter

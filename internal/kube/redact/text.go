@@ -7,11 +7,14 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/value"
 )
 
-// hider hides the credentials in one thing that leaves the program.
+// hider hides the credentials in one thing that leaves the program. It puts a stand-in, such as <hidden 3>, in the place of each.
+//
+// The Redactor has learned the values to hide. Those in known are hidden anywhere, those in words only where they stand alone, and
+// those in placed only under the key that they were found under.
 type hider struct {
 	*Redactor
 	scope
-	// again means that the input has passed before, when less was known.
+	// again means that the input was hidden before, when less was known. Its stand-ins are first turned back into their values.
 	again bool
 	// shown has the names of the objects that the input is about.
 	shown map[string]bool
@@ -26,7 +29,7 @@ type scope struct {
 	names string
 	// path is where its JSON values lie.
 	path string
-	// releases have further values to hide.
+	// releases are the Helm releases of its object, which have further values to hide.
 	releases []*Release
 	// evidence has the values that were hidden in the fields of a finding, and so must not stand in its sentences either.
 	evidence *words
@@ -57,6 +60,7 @@ func (h *hider) text(text string, where place, withWords bool) string {
 	return h.replace(text, spans)
 }
 
+// isShown reports whether the output has this text anyway, as a name or a part of one.
 func (h *hider) isShown(text string) bool {
 	return h.shown[text] || strings.Contains(h.names, text) || strings.Contains(h.spared, text)
 }
@@ -64,6 +68,7 @@ func (h *hider) isShown(text string) bool {
 // isKnownWhole reports whether a text is a known value that is too short, or too long, to be searched for.
 func (h *hider) isKnownWhole(text, content string) bool {
 	if len(content) > maxSearched {
+		// So long a value is not kept to be searched for. It is known if it has been given a number.
 		return h.numbers.knows(text) && !isCertificate(content)
 	}
 	isOfRelease := slices.ContainsFunc(h.releases, func(release *Release) bool { return release.all.has(content) })
@@ -93,7 +98,8 @@ var identifiers = strings.Fields("name namespace kind apiVersion uid resourceVer
 // vocabulary are the keys whose values are words of Kubernetes or of an application, whatever a Secret has.
 var vocabulary = strings.Fields("type status phase reason image key fieldsType")
 
-// json passes each string, number and key of a JSON value through text, and keeps it valid JSON.
+// json passes each string, number and key of a JSON value through hider.leaf, and keeps it valid JSON. name is the key that the value
+// lies under, and where is what that name suggests.
 func (h *hider) json(text, name string, where place) string {
 	var edits []edit
 	visit := func(l leaf) {
@@ -147,7 +153,8 @@ func (h *hider) field(text string) string {
 	case strings.HasSuffix(parent, ".stringData"):
 		where = always
 	case h.placed.has(placedKey(name, value.Text(text))):
-		// The path shows neither the name of a variable that it gives by position, nor the flag before an argument. Learn has seen them.
+		// A path such as .env[2].value or .args[1] does not show the variable or the flag that makes the value a credential.
+		// Redactor.Learn has seen the whole object, and has noted the value in placed.
 		where = always
 	}
 	hidden := h.json(text, name, where)

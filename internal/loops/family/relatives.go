@@ -12,6 +12,7 @@ import (
 
 // Relatives returns some objects together with all that the rules may look at to judge them:
 // their owners and descendants, and what each of those uses, names, or is claimed or deployed by.
+// An object claims another if it names that one as its own to write, as a Certificate claims its Secret.
 func (g *Graph) Relatives(subjects []*history.Track) map[*history.Track]bool {
 	// members has the subjects and all that lies below them.
 	members := map[*history.Track]bool{}
@@ -90,7 +91,8 @@ func (g *Graph) lacksOwner(track *history.Track) bool {
 	return owned && (owner == nil || !owner.WasRead())
 }
 
-// deployers returns the objects that write this one: those that claim it, and its apps with the settings of their tools.
+// deployers returns the objects that write this one: those that claim it, and its apps, such as an Argo CD Application, with the
+// settings of their tools. It has nil for settings that are not in the data.
 func (g *Graph) deployers(track *history.Track) []*history.Track {
 	found := g.Claimants(track)
 	for _, app := range g.Apps(track) {

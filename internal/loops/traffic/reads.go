@@ -84,16 +84,16 @@ func failureOf(r *object.Request) int {
 
 // Reads counts the reads of one cluster. The zero value is empty.
 type Reads struct {
-	// Count is all reads of the subjects, whether or not they repeat.
+	// Count is all reads that the user asked about, whether or not they repeat.
 	Count int
-	// Forgotten counts the subjects' readings that repeated, and were dropped to bound the memory.
+	// Forgotten counts the readings among those that looked like a hot loop, and were dropped to bound the memory.
 	Forgotten int
 
 	readings map[readingKey]*Reading
 	added    int
 }
 
-// Add takes a read, or a sum of reads from a recording.
+// Add takes a read, or a sum of reads from a recording. seen.Related marks a read that the user did not ask about.
 func (r *Reads) Add(seen *object.Observation) {
 	if seen.Reads != nil {
 		r.addSum(seen.Reads, seen.Related)
@@ -122,6 +122,7 @@ func canRepeat(r *object.Request) bool {
 	return r.Subresource == "" || r.Subresource == "status" || r.Subresource == "scale"
 }
 
+// addSum takes back what Sums has given to a recording: one reading in full or, without a Request, the number of all other reads.
 func (r *Reads) addSum(sum *object.Reads, related bool) {
 	r.Count += max(0, sum.Others)
 	if sum.Request == nil {

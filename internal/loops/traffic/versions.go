@@ -29,7 +29,8 @@ type stream struct {
 // Follow counts the versions that a store receives from now on.
 func (l *Ledger) Follow(cluster string, store *history.Store) {
 	store.OnEntry = func(entry history.Occurrence) { l.addEntry(cluster, entry) }
-	// The first version that is read of an object was a write too. Count it at the time of its newest managedFields entry.
+	// A baseline is the first watched version of an object that already existed. In a live watch it was a write too, so count it at
+	// the time of its newest managedFields entry.
 	store.OnBaseline = func(track *history.Track, o *object.Object) {
 		if l.Live {
 			moment := history.Moment{At: o.LastWrite(), Timed: !o.LastWrite().IsZero()}
@@ -60,10 +61,12 @@ func (l *Ledger) typeOf(cluster string, ref report.ObjectRef) typeKey {
 	return typeKey{cluster, schema.GroupResource{Group: ref.Group(), Resource: resource}}
 }
 
+// verbs has the outcomes that store a version. Invisible is a new version in which no field differs.
 var verbs = map[activity.Outcome]string{
 	activity.Changed: "change", activity.Invisible: "change", activity.Created: "create", activity.Deleted: object.VerbDelete,
 }
 
+// addEntry counts an occurrence if it is a stored version of an object that the user asked about.
 func (l *Ledger) addEntry(cluster string, entry history.Occurrence) {
 	verb, isVersion := verbs[entry.Outcome]
 	if !isVersion || entry.Event != nil || entry.Log != nil || !entry.Track.Subject {
@@ -72,8 +75,10 @@ func (l *Ledger) addEntry(cluster string, entry history.Occurrence) {
 	ref := entry.Track.Ref
 	key := l.typeOf(cluster, ref)
 	stored := l.storage(key)
-	// A saved watch begins with all that exists, which looks like creations that reach back for months.
-	mayHaveExisted := entry.Outcome == activity.Created && entry.Write == nil && stored.stream.versions == 0 && l.Since.IsZero()
+	// A saved watch begins with all that exists, which looks like creations that reach back for months. Unless Since cuts those off,
+	// they are kept apart in firstCreations, and count only within the time of the type's other versions.
+	isAudited := entry.Write != nil
+	mayHaveExisted := entry.Outcome == activity.Created && !isAudited && stored.stream.versions == 0 && l.Since.IsZero()
 	// The versions of a type come in order, so one that left no time, as a deletion does, is not older than the one before.
 	at := object.Later(entry.At, stored.stream.last)
 	if mayHaveExisted {
@@ -103,6 +108,7 @@ func (l *Ledger) addEntry(cluster string, entry history.Occurrence) {
 
 // CountObjects counts the existing objects that the user asked about. It also extends the time range of the versions to now.
 func (l *Ledger) CountObjects(cluster string, tracks []*history.Track, now time.Time) {
+	// Drop the counts of an earlier call.
 	for key, stored := range l.types {
 		if key.cluster == cluster {
 			stored.listed, stored.owners = 0, nil

@@ -11,8 +11,10 @@ import (
 type yamlBlock struct {
 	indent int
 	// firstKey ends the document when it comes again, as in snapshots appended to one file.
+	// It stays "" in a bare list, which is a document that starts with a dash.
 	firstKey string
-	list     listType
+	// list has the document's apiVersion and kind, for items that lack their own.
+	list listType
 	// items has the offset at which each item of the document's list starts, until they are sent.
 	items []int
 	// itemIndent is the indentation of the list's dashes, or -1 before the first. inItems means that the current line is inside the
@@ -23,7 +25,8 @@ type yamlBlock struct {
 	streaming bool
 }
 
-// yamlDocument finds the end of the YAML document at the position, and sends it. flow means that the document starts with a brace.
+// yamlDocument finds the end of the YAML document at the splitter's position, and sends it. Offsets count from that position, which
+// moves only when text is sent or skipped. flow means that the document starts with a brace.
 func (s *splitter) yamlDocument(flow bool) {
 	first := s.peekLine(0)
 	block := yamlBlock{indent: indentOf(first), itemIndent: -1, inItems: isItem(bytes.TrimSpace(first))}
@@ -130,7 +133,8 @@ func (s *splitter) sendYAMLItems(block *yamlBlock, end int) int {
 		item := s.take(starts[i+1]-starts[i], true)
 		hasKind := strings.HasPrefix(item.text, margin+"- kind:") || strings.Contains(item.text, "\n"+margin+"  kind:")
 		inBareList := block.firstKey == ""
-		s.sendItem(item, block.list, hasKind || inBareList)
+		needsNoKindFromList := hasKind || inBareList
+		s.sendItem(item, block.list, needsNoKindFromList)
 	}
 	return 0
 }
