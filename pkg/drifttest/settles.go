@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	// A reconciler has converged after quietPasses in a row. The pause after each pass until then lets a cache catch up.
+	// A pass is one call of the reconciler. It has converged after quietPasses in a row have neither written nor failed. The pause
+	// after each pass until then lets a cache catch up.
 	quietPasses = 5
 	cachePause  = 20 * time.Millisecond
 	// toleratedErrors is how many passes may fail once it has converged.

@@ -43,6 +43,7 @@ func green(s string) span   { return span{s, greenStyle} }
 func red(s string) span     { return span{s, redStyle} }
 func yellow(s string) span  { return span{s, yellowStyle} }
 
+// severityStyle gives each severity a further style of its own name, such as "warning".
 func severityStyle(severity report.Severity) style { return style(severity) }
 
 // Text is the text with its control characters spelt out.

@@ -95,7 +95,8 @@ var serverSet = []string{
 	"deletionTimestamp", "deletionGracePeriodSeconds",
 }
 
-// Desired returns a manifest without what only the server sets, in the given namespace.
+// Desired returns a manifest without what only the server sets and without the last-applied annotation, in the given namespace.
+// keepStatus is for a status that is applied like any other field, as where it is not a subresource.
 func Desired(manifest *object.Object, namespace string, keepStatus bool) *object.Object {
 	metadata := value.Without(value.Field(manifest.JSON, "metadata"), serverSet...)
 	metadata = value.With(metadata, "annotations", value.With(manifest.Annotations, object.LastApplied, ""))

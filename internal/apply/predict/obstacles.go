@@ -49,7 +49,7 @@ const (
 // object and validates that again, so it works for admission policies and custom resources too.
 type obstacleSearch struct {
 	validate validator
-	// after is the predicted object, and standing has its errors.
+	// after is the predicted object, and originalErrors has its errors before any field is taken out.
 	after          string
 	originalErrors []fieldError
 	// kept are the fields that the live object has and the manifest lacks.
@@ -213,6 +213,7 @@ func (p *predictor) keptFields(path fields.Path, text string) (found []keptField
 	}
 	isCollection := !t.IsAtomic(text) && (value.IsList(text) || (value.IsMap(text) && t.HoldsKeys()) || path.Is("metadata"))
 	if !isCollection && p.asWritten.At(path) == "" {
+		// The manifest lacks the value. If the live object does too, the apply does not keep it but adds it.
 		if path.In(p.Live.JSON) == "" {
 			return nil
 		}

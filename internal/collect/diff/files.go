@@ -35,15 +35,18 @@ type savedDiff struct {
 	// appsByName has the apps among them.
 	appsByName  map[string][]*object.Object
 	definitions []*object.Object
-	extent      *extent
-	origins     *origins
-	unsaved     unsaved
+	// extent knows which types and namespaces the files list. unsaved has the wanted objects that lie outside of those.
+	extent  *extent
+	unsaved unsaved
+	// origins checks that all saved objects can come from one cluster.
+	origins *origins
 	// someHaveManagers says that at least one object came with managedFields. If none did, files.Read has already reported that.
 	someHaveManagers bool
 }
 
 // readSaved reads the --from files. It keeps the objects that the manifests name, the apps and Helm's records. Without manifests,
 // or with --release, it keeps all objects, because a record that comes later may name any of them.
+// usable is false if the files mix clusters, or if a fatal problem has left no object to compare with.
 func (c *comparisons) readSaved(ctx context.Context, manifests []*desired.Manifest) (d *savedDiff, usable bool) {
 	d = &savedDiff{
 		comparisons: c,
@@ -181,6 +184,7 @@ func (d *savedDiff) explainAbsence(manifest *object.Object, result *outcome) {
 	}
 }
 
+// noteBlindSpots reports what the saved copy of an object cannot show.
 func (d *savedDiff) noteBlindSpots(live *object.Object) {
 	d.noteReplaced(live)
 	if d.someHaveManagers && len(live.ManagedFields) == 0 {
@@ -189,12 +193,14 @@ func (d *savedDiff) noteBlindSpots(live *object.Object) {
 	}
 }
 
+// noteReplaced reports that the files also have an earlier object of this name with another uid, which was not compared.
 func (d *savedDiff) noteReplaced(live *object.Object) {
 	if gap, found := d.origins.replacedGap(live); found {
 		d.out.Unchecked(gap)
 	}
 }
 
+// subjects and the methods up to helmReleases implement liveState, through which diff reads either files or a cluster.
 func (d *savedDiff) subjects(context.Context) (subjects []*object.Object, err error) {
 	for _, byNamespace := range d.byKind {
 		subjects = append(subjects, lists.Filter(byNamespace[""], d.isSubject)...)

@@ -60,7 +60,8 @@ func countHiddenSecrets(problems []files.Problem) (count int) {
 	return count
 }
 
-// findPruned judges the objects that the deployed revision has and the input lacks. The manifests have their namespaces.
+// findPruned judges the objects that the deployed revision has and the input lacks. The manifests must already have their namespaces.
+// hiddenSecrets counts the Secrets that Helm's --hide-secret has left out of the input.
 func (c *comparisons) findPruned(ctx context.Context, state liveState, manifests []*desired.Manifest, hiddenSecrets int) {
 	kept := map[object.Key]bool{}
 	for _, m := range manifests {
@@ -71,6 +72,7 @@ func (c *comparisons) findPruned(ctx context.Context, state liveState, manifests
 	work.SetLimit(workers)
 	for _, previous := range c.upgraded.Objects {
 		key := object.KeyOf(previous.Ref())
+		// A Helm record gives a namespace even to a cluster-scoped object, so look without one too.
 		if kept[key] || kept[object.KeyWithoutNamespace(previous.Ref())] {
 			continue
 		}

@@ -10,6 +10,11 @@ import (
 )
 
 // This file links findings on one object, or on objects that an owner or a reference connects directly.
+//
+// tie(effect, cause) makes a link. It does nothing if the effect has a cause already, or if the two do not overlap in time.
+//
+// The rules mark their findings. Wasted is requests that achieve nothing and block nothing, such as writes that change nothing.
+// Symptom is a controller's reaction to something else. Fight is writers that undo each other. Flaps is a state that comes and goes.
 
 // linkExplained makes a finding the cause of the findings on the objects that its rule has listed in Explains and Involves. A finding
 // on a GitOps app also explains the wasted requests to the objects in AppObjects.
@@ -27,13 +32,14 @@ func (l *linker) linkExplained(cause *rules.Finding) {
 			}
 		}
 	}
+	isSourceConflict := len(cause.Evidence.Sources) > 0
+	hasOnlyWastedFindings := func(ref report.ObjectRef) bool {
+		return lists.All(l.byTrack[l.graph.Find(ref)], func(f *rules.Finding) bool { return f.Wasted })
+	}
 	for _, effect := range effects {
 		// If the cause is a conflict between sources, an app is its effect only if each of its out-of-sync objects has a finding on
 		// more than wasted requests. Otherwise the app is also out of sync for another reason.
-		hasOtherTrouble := slices.ContainsFunc(effect.AppObjects, func(ref report.ObjectRef) bool {
-			isWasted := func(f *rules.Finding) bool { return f.Wasted }
-			return len(cause.Evidence.Sources) > 0 && lists.All(l.byTrack[l.graph.Find(ref)], isWasted)
-		})
+		hasOtherTrouble := isSourceConflict && slices.ContainsFunc(effect.AppObjects, hasOnlyWastedFindings)
 		// A fight is a cause in its own right, unless it is only the reaction to something else.
 		if (!effect.Fight || effect.Symptom) && !hasOtherTrouble {
 			tie(effect, cause)
@@ -55,6 +61,7 @@ func (l *linker) linkWithin(effect *rules.Finding) {
 
 // explains reports whether one finding can be the cause of another on the same object.
 func explains(cause, effect *rules.Finding) bool {
+	// Writes has the sequence numbers of the versions that a finding rests on.
 	together := lists.Count(effect.Writes, func(seq int32) bool { return slices.Contains(cause.Writes, seq) })
 	changeSameField := effect.Path != "" && effect.Path == cause.Path && effect.StoresVersions() && cause.StoresVersions()
 	shareMostWrites := 2*together > min(len(effect.Writes), len(cause.Writes))
@@ -103,7 +110,7 @@ func (l *linker) linkOwner(f *rules.Finding) {
 
 // childLeads reports whether the finding on a child is the cause of the one on its owner, and not its effect. It is, for example, if
 // the owner's status only reacts to the child. As a side effect, it sets KeepsFixes on a child whose writes are refused while its owner
-// changes.
+// changes, so that the child's advice is still shown although it is only an effect.
 func childLeads(child, owner *rules.Finding) bool {
 	switch {
 	case child.Wasted || owner.Wasted:

@@ -25,10 +25,11 @@ func (w *World) AddContext(f *Finding) {
 		return
 	}
 	lineage := append([]*history.Track{f.Track}, w.Ancestors(f.Track)...)
-	if f.ending == "" {
+	if hasEnded := f.ending != ""; !hasEnded {
 		quoteLog(f, lineage)
 	}
-	if f.Evidence.Changes == 0 || f.Severity == report.Info {
+	isLoop := f.Evidence.Changes > 0
+	if !isLoop || f.Severity == report.Info {
 		return
 	}
 	if f.StoresVersions() {
@@ -40,10 +41,11 @@ func (w *World) AddContext(f *Finding) {
 			f.Evidence.OwnerState = fmt.Sprintf("%s %s.", owner.Ref, state)
 		}
 	}
-	if f.Reads != nil {
+	if isAboutReads := f.Reads != nil; isAboutReads {
 		return
 	}
 	// A related object may ask for a renewal at just this pace, as a short-lived Certificate does. Its setting is then the whole fix.
+	// Claimants name the object as theirs to write. f.via has the owners and sources of the objects that the finding blames.
 	for _, source := range slices.Concat(lineage, w.Claimants(f.Track), f.via) {
 		if renewal, found := tools.RenewalOf(source.Last()); found && !f.Fight && isSamePace(renewal.Period, f.Evidence.Period()) {
 			f.link(source.Ref, "%s", renewal.Fact)
@@ -97,6 +99,7 @@ func triggerOf(f *Finding, lineage []*history.Track) (latest *report.Trigger) {
 		}
 	}
 	// A creation is the trigger only if there was no edit. Owners come first, because their creation explains that of the child.
+	// A track has one incarnation for each uid, so an object that was recreated does not count.
 	for _, track := range slices.Backward(lineage) {
 		if latest == nil && len(track.Incarnations) == 1 && track.Incarnations[0].Timed {
 			created := track.Incarnations[0]

@@ -37,6 +37,7 @@ var notReady = &Rule{
 	WantsPods:   lacksReadyPods,
 }
 
+// lacksReadyPods adds the counts of a DaemonSet to those of the other workloads. An object has only one of each pair.
 func lacksReadyPods(o *object.Object) bool {
 	status := o.Get("status")
 	ready := status.Get("readyReplicas").Int() + status.Get("numberReady").Int()
@@ -82,6 +83,7 @@ func checkStatus(p *Pass, track *history.Track) {
 		return
 	}
 	node, nodeIsDown := p.deadNodeOf(track)
+	// An object is abandoned if its controller is known to be down, so that waiting cannot help.
 	mayBeByDesign := unready.MayBeByDesign && !nodeIsDown && !p.isAbandoned(track)
 	severity := report.Warning
 	if mayBeByDesign {
@@ -155,7 +157,9 @@ func checkUnanswered(p *Pass, track *history.Track) {
 	}
 	f := reportNotReady(p, track, report.Info, fields.Of("status"), o.Created)
 	f.Certainty = report.Inferred
-	f.Display.Brief, f.Display.Leads = "no status", kindHasStatus
+	f.Display.Brief = "no status"
+	// It may make the headline of a report only if other objects of its kind do get a status.
+	f.Display.Leads = kindHasStatus
 	f.say("%s still has no status %s after its creation, so no controller seems to handle it",
 		track.Ref, plain.Duration(p.Now.Sub(o.Created)))
 	if p.isAbandoned(track) {
@@ -192,6 +196,7 @@ func checkPendingRelease(p *Pass, record *history.Track) {
 	f.say("Helm release %s has been %s for %s, at revision %d",
 		revision.Release.Name, state, plain.Duration(p.Now.Sub(o.Created)), revision.Number)
 	f.note("Helm refuses every upgrade while the release is pending. If the helm command was killed, the release stays pending.")
+	// The name comes from the data. Without leading dashes, helm cannot read it as a flag.
 	name, namespace := strings.TrimLeft(revision.Release.Name, "-"), revision.Release.Namespace
 	if revision.Number == 1 {
 		f.fix(report.Fix{

@@ -31,6 +31,8 @@ func commonestRefusal(sample *object.RequestSample) *object.Refusal {
 
 // checkSampledRefusals reports refused writes on a live cluster, where only the server's counters and its requests in flight show them.
 func (p *Pass) checkSampledRefusals(track *history.Track) {
+	// A sample sums up writes that stored no version. Those of caughtLoops have a user, who was caught with requests in flight.
+	// Those of countedLoops come from the counters alone, and have none.
 	samples := slices.Concat(caughtLoops(track, object.Counts.Refusals), p.countedLoops(track, object.Counts.Refusals))
 	samples = lists.Filter(samples, func(sample *object.RequestSample) bool { return !excuse.IsElection(track, commonestRefusal(sample)) })
 	if len(samples) == 0 {
@@ -106,8 +108,8 @@ func (p *Pass) showCandidates(f *Finding, candidates []*history.Track) {
 		return
 	}
 	f.Track = candidates[askedFor]
-	isWritten := len(entriesOf(f.Track.Last(), f.Evidence.Writers[0].User)) > 0
-	if len(candidates) > 1 && !isWritten {
+	clientHasWrittenIt := len(entriesOf(f.Track.Last(), f.Evidence.Writers[0].User)) > 0
+	if len(candidates) > 1 && !clientHasWrittenIt {
 		f.Severity = report.Info
 		f.note("The data does not show whether these creates are for %s or for another object.", f.Track.Ref)
 	}

@@ -20,7 +20,8 @@ import (
 )
 
 const (
-	// seriesUpdate is how often the events.k8s.io recorder stores the count of a repeating Event, plus a margin.
+	// seriesUpdate is how often the events.k8s.io recorder stores the count of a repeating Event, plus a margin. Such an Event is
+	// InSeries.
 	seriesUpdate = 35 * time.Minute
 	// maxBackOff is controller-runtime's longest wait. recorderSilence is how long an Event recorder sends nothing after a burst.
 	maxBackOff      = 1000 * time.Second

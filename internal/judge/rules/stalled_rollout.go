@@ -75,7 +75,7 @@ func checkStalledRollout(p *Pass, track *history.Track) {
 	}
 }
 
-// mayBeStalled picks the workloads whose pods are worth fetching. Pods that were refused do not exist, so those need no fetch.
+// mayBeStalled picks the workloads whose pods are worth fetching. It leaves out one whose pods are only refused, as they do not exist.
 func mayBeStalled(o *object.Object) bool {
 	_, late := pastDeadline(o)
 	return late || (o.Kind != "Deployment" && o.RollsOut() && isUpdating(o))
@@ -153,6 +153,7 @@ func reportStall(p *Pass, track *history.Track, since time.Time) *Finding {
 	return f
 }
 
+// explainStall adds the cause and the fixes. pod is the newest unready pod, or nil if the data has none.
 func explainStall(p *Pass, f *Finding, pod *history.Track) {
 	o := f.Track.Last()
 	if pod != nil {

@@ -11,7 +11,7 @@ import (
 )
 
 // traffic is the headline of the top command. It gives the rate of the first measure that is an exact count, and never that of a
-// sample.
+// sample or of OpenShift's APIRequestCounts, which name only the busiest users.
 func traffic(r *report.Report) headline {
 	measures := r.Traffic.Measures
 	at := slices.IndexFunc(measures, func(m report.Measure) bool {

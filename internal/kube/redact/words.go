@@ -49,7 +49,8 @@ func (w *words) find(text string, isShown func(string) bool) (spans []span) {
 			}
 			before, word := text[:start], text[start:end]
 			isQuoted := strings.HasSuffix(before, `"`) || strings.HasSuffix(before, "'")
-			// In a path, it is the name of an item. In a stand-in, it is its number.
+			// A label is no credential. It is the name of an item in a path, as in [name="app"], or a number that has been put in the
+			// place of a hidden value, as in <hidden 3>.
 			isLabel := strings.HasSuffix(before, `name="`) || strings.HasSuffix(before, hiddenStart) || strings.HasSuffix(before, "<value ")
 			standsOut := w.certain || isQuoted || len(word) >= minWord || !consistsOf(word, isAlphanumeric)
 			if standsOut && !isLabel && !isShown(word) {
@@ -60,7 +61,8 @@ func (w *words) find(text string, isShown func(string) bool) (spans []span) {
 	return spans
 }
 
-// continues reports whether a word goes on at a position, in the direction of step. The full stop of a sentence ends it.
+// continues reports whether a word goes on at a position, in the direction of step. It goes on with a letter or a digit, or with one
+// of - _ . / that has a letter or a digit beyond it. So the full stop of a sentence ends it.
 func continues(text string, at, step int) bool {
 	isPart := func(i int) bool { return 0 <= i && i < len(text) && isAlphanumeric(text[i]) }
 	return isPart(at) || (isPart(at+step) && isJoiner(text[at]))

@@ -14,8 +14,9 @@ import (
 )
 
 // This file has the excuses for reads. An informer needs none: it lists once and then watches, so nothing repeats.
+// An excuse's Ceiling is the shortest time between reads that it covers. One without a Ceiling covers any pace.
 
-// Read is one client's repeated reads. Its Track is that of what is read, and may be empty.
+// Read is one client's repeated reads. Its Track is the history of the object that is read, and may be empty.
 type Read struct {
 	Subject
 	*traffic.Reading
@@ -186,6 +187,7 @@ var resync = &Excuse{
 			return !r.IsRefused() && isShort && r.Now.Sub(run.Last) >= max(minRest, 5*run.Pause)
 		}
 		perBurst := run.Count / run.Bursts
-		return !r.IsRefused() && isShort && run.Pause >= time.Minute && run.Pause/time.Duration(perBurst) >= twiceASecond
+		isSlowOnAverage := run.Pause >= time.Minute && run.Pause/time.Duration(perBurst) >= twiceASecond
+		return !r.IsRefused() && isShort && isSlowOnAverage
 	},
 }

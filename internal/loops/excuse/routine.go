@@ -13,6 +13,9 @@ import (
 )
 
 // This file has the changes that go on for ever in a healthy cluster.
+//
+// In each excuse, change picks the changes that it covers. Ceiling is the shortest time between them that is still excused, and
+// ownCeiling derives a longer one from the object's spec. allowance is how many writes are excused at any pace.
 
 // twiceASecond is the usual ceiling. Nothing healthy rewrites one object faster for long.
 const twiceASecond = 500 * time.Millisecond
@@ -105,7 +108,7 @@ func writesForPods(s Subject) int {
 	const writesPerPod = 10
 	o := s.object()
 	if !s.Track.WasRead() {
-		// Without a body, the log still shows the pods.
+		// The object is known only from audited requests without a body, so its spec is unknown. The log still shows the pods.
 		return writesPerPod * s.Graph.PodsIn(o.Namespace)
 	}
 	pods := max(AsksForAmount(o), podsEverOf(s))

@@ -77,6 +77,7 @@ func (t *Track) suspicion() suspicion {
 	eventRepeats := func(r *EventSummary) bool { return r.Count >= repeats }
 	unstored := t.Count(activity.StoredNothing, activity.Refused, activity.Unknown, activity.Invisible)
 	switch {
+	// There is one incarnation for each uid. Samples are writes that were caught in flight and made no version.
 	case len(t.Incarnations) > 2, unstored >= repeats, len(t.Samples()) > 0, slices.ContainsFunc(t.Series(), fieldRepeats):
 		return writesRepeat
 	case !t.Deleted && slices.ContainsFunc(t.Reasons(), eventRepeats), t.log != nil && t.log.Passes().Tally.Count() >= repeats:

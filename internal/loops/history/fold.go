@@ -23,6 +23,7 @@ import (
 // if versions were lost between them.
 func (s *Store) fold(track *Track, seen *object.Observation) {
 	before, after := track.Last(), seen.Object
+	// Only an audited write to the scale subresource comes without an object.
 	if after == nil {
 		after = scaled(track, seen.Write)
 	}
@@ -41,6 +42,7 @@ func (s *Store) fold(track *Track, seen *object.Observation) {
 		track.Incarnations = nil
 	}
 	track.scaleOnly = seen.Object == nil && (before == nil || track.scaleOnly)
+	// For a version from a watch, an audit log may have the request that made it.
 	if seen.Write == nil && before != nil {
 		seen = track.audit.withRequest(seen, before.ResourceVersion)
 	}
@@ -220,6 +222,7 @@ func (s *Store) countVersion(track *Track, seen *object.Observation) {
 		return
 	}
 	s.Versions++
+	// An object that is first seen in a list shows no history of its type.
 	if seen.Snapshot && !track.WasRead() {
 		return
 	}
@@ -278,6 +281,7 @@ func differences(earlier, later *object.Object) (paths []string) {
 	return paths
 }
 
+// revisionOf returns a text that differs between two pods or Jobs that run something else. It is "" for other kinds.
 func revisionOf(o *object.Object) string {
 	switch {
 	case o.Is("", "Pod"):

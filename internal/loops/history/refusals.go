@@ -17,11 +17,11 @@ func resourceOf(write *object.Write) schema.GroupResource {
 func (s *Store) addRefusal(seen *object.Observation) {
 	refusal := seen.Refusal
 	target := refusal.Target
-	// Resource is empty for a built-in type. For a custom type, the log may have only the resource in place of the kind. Then look the
-	// kind up, and otherwise learn it.
 	switch refusal.Resource {
 	case "":
+		// Resource is set only for a custom type.
 	case target.Kind:
+		// The log does not show the kind, so the resource stands in its place. Another request may have shown it.
 		target.Kind = s.kindOf(resourceOf(&refusal.Write))
 	default:
 		s.learnKind(resourceOf(&refusal.Write), target.Kind)
@@ -41,7 +41,7 @@ func (s *Store) addRefusal(seen *object.Observation) {
 }
 
 // addSuccess notes that a client has succeeded where it was refused before. A create also counts for refused creates whose name
-// was missing, or was only a generateName.
+// was missing, or was only a generateName. stored is false if the write is known to have stored nothing.
 func (s *Store) addSuccess(seen *object.Observation, stored bool) {
 	write := seen.Write
 	names := []string{write.Target.Name}

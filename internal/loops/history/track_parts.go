@@ -6,20 +6,22 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/object"
 )
 
-// rareParts has what few objects have, and what outlasts an incarnation. Track holds a pointer, to stay small.
+// rareParts has what few objects have. It is kept when the object is recreated under a new uid. Track holds a pointer, to stay small.
 type rareParts struct {
 	samples []*object.RequestSample
-	pods    []podSpan
-	// undatedUntil is the time of the latest version that has one and follows a version without.
+	// pods has the pods that an audit log or their own log shows at work on the object.
+	pods []podSpan
+	// undatedUntil is the latest time at which an earlier version without a time can have been written. It is the time of the
+	// version that followed.
 	undatedUntil time.Time
 }
 
-// trends has the changes that concern the current incarnation as a whole. Most objects of a large cluster have none, so Track
-// holds a pointer.
+// trends has the changes that concern the object as a whole, under its current uid. Most objects of a large cluster have none, so
+// Track holds a pointer.
 type trends struct {
 	rises     []GenerationRise
 	templates []Template
-	// sums are those of recent pod templates.
+	// sums has a hash of each recent pod template, to tell when an earlier template comes back.
 	sums    []uint64
 	growths []*Growth
 	upgrade *object.Upgrade

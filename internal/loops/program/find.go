@@ -24,6 +24,7 @@ func (x *Index) Client(user, pod string) *report.Controller {
 // Find returns the program that a question asks for. If none is proven, it returns the candidates, or nil.
 func (x *Index) Find(q Question) *report.Controller {
 	x.prepare()
+	// If an audit log names the writer's pods, there is nothing to search for.
 	if len(q.Audited) > 0 {
 		return Answer(x.audited(q), nil)
 	}
@@ -43,6 +44,7 @@ func (x *Index) Find(q Question) *report.Controller {
 			programs = append(programs, replica)
 		}
 	}
+	// OfObject asks for the object's controller, and not for the writer of one field. A log is enough to show that.
 	if len(programs) == 0 && q.OfObject {
 		programs = x.onlyInLogs(q)
 	}
@@ -69,12 +71,14 @@ func Answer(known, candidates []report.Program) *report.Controller {
 	return nil
 }
 
-// choose splits the suspects into those that are known to take part and those that may.
+// choose splits the suspects into those that are known to take part and those that may. A suspect is a workload that some evidence
+// leads to. It is proven if it has a clue, which is evidence that is strong enough by itself, such as an Event that its pod reported.
 func (x *Index) choose(q Question) (known, candidates []*suspect) {
 	all := x.suspects(q)
 	if q.User != "" {
 		account, _ := AccountOf(q.User)
-		// A deployment tool may act as the account of an application, whose pods have nothing to do with it.
+		// A deployment tool may act as the account of an application, whose pods have nothing to do with it. So for a known tool, which
+		// is one with q.Programs, the suspect must have the tool's name too.
 		all = lists.Filter(all, func(s *suspect) bool { return s.accountName() == account && (s.named || len(q.Programs) == 0) })
 	}
 	for _, s := range all {
@@ -106,6 +110,7 @@ func (x *Index) choose(q Question) (known, candidates []*suspect) {
 // the same answer.
 func (x *Index) describe(s *suspect, q Question, pods []*pod, peers ...[]*suspect) report.Program {
 	described := x.program(s.installation, pods, q)
+	// For a mere candidate, weakClue gives the best reason to suspect it.
 	described.Clue, described.InLog = s.weakClue(), len(s.logged) > 0
 	hasPod := func(held heldLease) bool { return held.pod != nil && held.pointsTo(q) }
 	// The workload has pods, but its Lease is still held by one that no longer exists.

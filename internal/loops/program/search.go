@@ -26,6 +26,7 @@ func (x *Index) Accounts(q Question) (accounts []types.NamespacedName) {
 			accounts = append(accounts, account)
 		}
 	}
+	// A Lease counts if its name points to the type's API group, or if it is written under a manager's name that no other program shares.
 	for _, held := range x.leaders {
 		if held.matchWith(q.Group) != noMatch || (held.pointsTo(q) && !q.Shared) {
 			accounts = append(accounts, name{Namespace: held.lease.Namespace})
@@ -53,10 +54,10 @@ func (x *Index) Pods(q Question) (pods []Pod) {
 	known, candidates := x.choose(q)
 	for _, s := range slices.Concat(known, lists.Head(candidates, maxCandidates)) {
 		if len(s.pods) == 0 {
-			pods = append(pods, Pod{x.describe(s, q, nil), s.clue != ""})
+			pods = append(pods, Pod{Program: x.describe(s, q, nil), Proven: s.clue != ""})
 		}
 		for _, p := range lists.Head(s.workers(q), maxReplicas) {
-			pods = append(pods, Pod{x.describe(s, q, []*pod{p}), s.clue != ""})
+			pods = append(pods, Pod{Program: x.describe(s, q, []*pod{p}), Proven: s.clue != ""})
 		}
 	}
 	return pods
@@ -75,7 +76,7 @@ func (x *Index) GivenPods() (pods []Pod) {
 			workers = []*pod{named}
 		}
 		for _, p := range lists.Head(workers, maxReplicas) {
-			pods = append(pods, Pod{x.program(in, []*pod{p}, Question{}), true})
+			pods = append(pods, Pod{Program: x.program(in, []*pod{p}, Question{}), Proven: true})
 		}
 	}
 	return pods

@@ -41,13 +41,14 @@ func (x *Index) addWorkload(o *object.Object, deleted bool) {
 	if known != nil && known.specSum == w.specSum {
 		w.template, w.scaledToZero = known.template, known.scaledToZero
 	} else {
-		written := spec.Get("template")
-		if !written.Exists() {
+		podTemplate := spec.Get("template")
+		if !podTemplate.Exists() {
 			return
 		}
 		key := workloadKey{value.Intern(o.Namespace), value.Intern(o.Kind), value.Intern(o.Name)}
-		first := written.Get("metadata.annotations").Map()[defaultContainer].Str
-		w.template, w.scaledToZero = x.templateOf(key, written.Get("spec"), first), spec.Get("replicas").Raw == "0"
+		defaultContainerName := podTemplate.Get("metadata.annotations").Map()[defaultContainer].Str
+		w.template = x.templateOf(key, podTemplate.Get("spec"), defaultContainerName)
+		w.scaledToZero = spec.Get("replicas").Raw == "0"
 	}
 	status := o.Get("status")
 	switch {

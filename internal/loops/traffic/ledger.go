@@ -26,9 +26,12 @@ type Ledger struct {
 	// Since is the time before which nothing counts. It must be set before anything is added.
 	Since time.Time
 
+	// countSets has the counts from each source, such as an audit log or the server's counters.
 	countSets map[report.Basis]*countSet
-	types     map[typeKey]*storage
-	results   results
+	// types has what is stored of each type, and how that changes.
+	types map[typeKey]*storage
+	// results remembers recent resourceVersions, to tell whether an audited write has stored anything.
+	results results
 	// resources has the resource of each kind, where a server has told it.
 	resources map[schema.GroupKind]string
 	// hasReads means that an audit log has at least one read, whatever its time and its target.
@@ -66,7 +69,7 @@ func (l *Ledger) AddRequest(seen *object.Observation) {
 	if r.HasFailed() {
 		more.refused = 1
 	}
-	if r.Result != nil {
+	if isSuccessfulWrite := r.Result != nil; isSuccessfulWrite {
 		more.addWrite(outcome)
 		l.storage(typeKey{seen.Cluster, r.GroupResource()}).addAudited(r, outcome)
 	}
@@ -81,6 +84,7 @@ func (l *Ledger) AddLoad(load *object.Load) {
 		}
 		l.storage(typeKey{GroupResource: reported.GroupResource}).addReported(reported, load.Until.Sub(load.Since))
 	}
+	// Without a basis, the load has only figures on what is stored, and no requests.
 	if load.Basis == "" {
 		return
 	}

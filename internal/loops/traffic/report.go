@@ -62,8 +62,8 @@ func (l *Ledger) Clients() (rows []report.Client) {
 	return rows
 }
 
-// WrittenBy returns an example of each category of write that a writer has made, and whether there was room for all of them.
-// A row that does not count versions has none.
+// WrittenBy returns examples of the objects that a row's client has changed, from which its pod can be found. isAll is false if there
+// was no room for some. Only a row that counts versions has examples.
 func (l *Ledger) WrittenBy(row report.Client) (written []Written, isAll bool) {
 	if writer := l.countSets[row.Basis].clients[clientKey{row.Cluster, row.User, row.Program}]; writer != nil {
 		return writer.written.list, !writer.written.isIncomplete
@@ -82,7 +82,7 @@ func (l *Ledger) blindSpots() []report.Gap {
 	return []report.Gap{{What: "reads", Why: "the audit log has none; its audit policy or its export leaves reads out"}}
 }
 
-// table turns one countSet into rows.
+// table turns one countSet, which has all counts from one source, into rows. Its group has all entries of that set.
 type table struct {
 	*countSet
 	group
@@ -90,7 +90,7 @@ type table struct {
 
 func tableOf(set *countSet) *table { return &table{countSet: set, group: groupOf(set.sortedEntries())} }
 
-// group is entries with their sum.
+// group is entries with their sum. An entry counts what one client does with one verb on one object.
 type group struct {
 	entries []*entry
 	counts
@@ -131,6 +131,7 @@ func (t *table) load(g group) report.Load {
 		Basis: t.basis, Count: g.count, Share: rounded(g.weight / max(1, t.weight)),
 		Refused: g.refused, Writes: g.writes, StoredNothing: g.storedNothing, Unknown: g.unknown,
 	}
+	// A sample counts how often a request was seen in flight, which gives no rate.
 	if t.basis != report.FromSample {
 		load.PerSecond = perSecond(g.weight, t.until.Sub(t.since))
 	}
@@ -157,7 +158,8 @@ func busiestClient(g group) group {
 	return ranked(g.entries, func(e *entry) *client { return e.client })[0]
 }
 
-// clientOf names the client that sends most of a group's requests. Similar clients count together, unless one of them sends most by itself.
+// clientOf names the client that sends most of a group's requests. Similar clients, such as all kubelets, count together and share one
+// name, unless one of them sends most by itself.
 func clientOf(g group) string {
 	alike := ranked(g.entries, func(e *entry) clientKey { return groupKeyOf(e.client) })[0]
 	one := busiestClient(alike)

@@ -147,6 +147,7 @@ func checkKeysDiffer(mapping *yaml.Node) error {
 
 // keyInJSON returns a key as it will be in JSON. It asks kubectl's library, which follows YAML 1.1, where on and 0x10 are not strings.
 func keyInJSON(key *yaml.Node) (name string, isText bool) {
+	// Only a plain key, without quotes or a tag, that looks like a number or a boolean can be anything but a string.
 	if key.Style != 0 || !untypedKey.MatchString(key.Value+":") {
 		return key.Value, true
 	}
