@@ -29,7 +29,7 @@ type busy struct {
 	count    int
 }
 
-// isAskedAbout reports whether an object is a subject, or lies below one.
+// isAskedAbout reports whether an object is a subject, which is one that the user asked about, or is owned by one at any depth.
 func isAskedAbout(world *rules.World, track *history.Track) bool {
 	return track.Subject || slices.ContainsFunc(world.Ancestors(track), func(owner *history.Track) bool { return owner.Subject })
 }
@@ -107,6 +107,7 @@ func (b busy) why(world *rules.World) string {
 		return whyNoLoop(b.requests.Excuse, b.requests.Activity.Run())
 	}
 	last := lists.Last(b.field.Steps)
+	// An excuse is a healthy reason for a change. Work covers the whole field, and Steps has one for each change.
 	excused := cmp.Or(b.field.Excuses.Work, lists.Last(b.field.Excuses.Steps))
 	// If the field has no excuse of its own, use the one that covers all the writes of its last writer. Open has the writes without an
 	// excuse.
@@ -133,7 +134,8 @@ func (c *cluster) withoutFinding(world *rules.World, findings []*rules.Finding) 
 	shown := map[*history.Track]bool{}
 	minCount := 1
 	for _, f := range findings {
-		if f.Reads == nil && (f.StoresVersions() || f.StoresNothing || f.Evidence.Changes > 0) {
+		showsWrites := f.Reads == nil && (f.StoresVersions() || f.StoresNothing || f.Evidence.Changes > 0)
+		if showsWrites {
 			// A finding about an object that could not be created is kept on the track of its owner.
 			shown[f.Track], shown[world.Find(f.Object)] = true, true
 		}

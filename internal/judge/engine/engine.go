@@ -65,18 +65,22 @@ type Options struct {
 
 // Engine holds what has been seen so far. It is not safe for concurrent use.
 type Engine struct {
-	options   Options
-	clusters  []*cluster
-	gaps      gapSet
-	unchecked gapSet
-	grounds   object.Grounds
+	options Options
+	// clusters is sorted by name. The first has no name, and is the only one unless a log export names several.
+	clusters []*cluster
+	// gaps has what should have been checked but could not be read. unchecked has the optional checks that could not be made.
+	gaps, unchecked gapSet
+	// grounds has the programs and the log lines that the last report rests on, which a recording must keep.
+	grounds object.Grounds
 	// ledger counts the requests for the top command. For other commands it is nil.
 	ledger *traffic.Ledger
 	// judged are the findings on manifests.
 	judged        []*rules.Finding
 	serverVersion string
-	sources       sources
-	compared      map[object.Key]bool
+	// These say which findings of a baseline this run could have seen. sources has the kinds of evidence that it has had, and compared
+	// the objects that diff has compared.
+	sources  sources
+	compared map[object.Key]bool
 }
 
 // New returns an Engine that has seen nothing.
@@ -89,7 +93,7 @@ func New(options Options) *Engine {
 		e.ledger = traffic.New(*options.Traffic)
 		e.ledger.Since = options.Since.Time
 	}
-	e.cluster("")
+	e.cluster("") // adds the cluster without a name
 	return e
 }
 
@@ -108,6 +112,7 @@ func (e *Engine) Observe(seen *object.Observation) {
 		c.contexts = lists.AppendNew(c.contexts, seen.Context)
 	}
 	c.platform = cmp.Or(c.platform, seen.Platform())
+	// Glance notes where programs run, and count takes what is only counted, such as reads.
 	e.Glance(seen)
 	e.count(c, seen)
 	// Slack is the doubt about an observation's time. A request with such doubt is only counted. It stays out of the store, because it
@@ -145,6 +150,8 @@ func (e *Engine) reportClusters() report.Report {
 	return result
 }
 
+// report runs the rules on one cluster, links causes to effects, and adds the parts that the options ask for. judged has the findings on
+// manifests. It adds what the findings rest on to grounds.
 func (c *cluster) report(judged []*rules.Finding, grounds *object.Grounds) report.Report {
 	world := c.world()
 	world.Reads = c.judgeReads(world)
@@ -161,6 +168,7 @@ func (c *cluster) report(judged []*rules.Finding, grounds *object.Grounds) repor
 	c.noteGrounds(grounds, world, findings, kept)
 	result.Coverage.Since = world.Since
 	switch {
+	// Options.Journal is set, as for the history command.
 	case c.journal != nil:
 		result.Changes, result.Coverage.Omitted = c.journal.Writes(world.Since)
 		result.Coverage.Busiest = lists.Map(lists.Head(busiest(world, *c.options.Journal), busiestInHistory), busy.describe)
@@ -173,7 +181,7 @@ func (c *cluster) report(judged []*rules.Finding, grounds *object.Grounds) repor
 			result.Coverage.Unchecked = slices.Concat(result.Coverage.Unchecked, waitingApps(world), tooEarly)
 		}
 	}
-	if c.byObject != nil {
+	if wantsTimelines := c.byObject != nil; wantsTimelines {
 		result.Timelines = c.timelines(world, result.Findings)
 	}
 	if c.options.Ownership {

@@ -45,13 +45,15 @@ var conditionFlapping = &Rule{
 func checkConditionFlapping(p *Pass, track *history.Track) {
 	var first *Finding
 	for _, field := range p.Classes.Fields(track) {
-		if !field.Path.IsConditionStatus() || len(field.Signal) < minFlips {
+		// Signal has the changes of a field that have no known healthy reason. Sides has the writers that take turns on it, if any.
+		flips := field.Signal
+		if !field.Path.IsConditionStatus() || len(flips) < minFlips {
 			continue
 		}
 		// Each edit of spec, and each pod that is evicted or deleted, explains two flips: a failure and a recovery.
-		explained := ordinaryEdits(p, track, field.Signal) + p.Classes.Disturbances(track, field.Signal[0].At)
+		explained := ordinaryEdits(p, track, flips) + p.Classes.Disturbances(track, flips[0].At)
 		// Some tools flip a condition by design, which IsProtocol knows.
-		if len(field.Signal)-2*explained >= minFlips && !tools.IsProtocol(track.Last(), field.Path, field.Sides) {
+		if len(flips)-2*explained >= minFlips && !tools.IsProtocol(track.Last(), field.Path, field.Sides) {
 			first = cmp.Or(first, reportFlips(p, track, field))
 		}
 	}
@@ -69,7 +71,7 @@ func checkConditionFlapping(p *Pass, track *history.Track) {
 // ordinaryEdits counts the changes that other writers made to spec during these flips. After each, a condition rightly fails and
 // recovers once. It returns 0 if spec is itself in a loop, because those changes excuse nothing.
 func ordinaryEdits(p *Pass, track *history.Track, flipped []history.Step) int {
-	// The edit behind the first flip comes a few versions before it.
+	// The edit behind the first flip comes a few versions before it. Seq numbers the versions of an object.
 	const lead = 4
 	from, to := flipped[0].Seq-lead, lists.Last(flipped).Seq
 	reporters, edits := history.Regulars(flipped), map[int32]bool{}
@@ -98,6 +100,8 @@ func reportFlapping(p *Pass, track *history.Track, path fields.Path) *Finding {
 	return f
 }
 
+// reportFlips reports a condition that was seen to flip. The advice goes by the best explanation: the pods of a workload, a field that
+// changes along with the condition, a controller that flips it in each reconcile, or the error in the condition.
 func reportFlips(p *Pass, track *history.Track, field *shape.ChangingField) *Finding {
 	steps := field.Signal
 	conditionType, _ := field.Path.Condition()
@@ -105,7 +109,8 @@ func reportFlips(p *Pass, track *history.Track, field *shape.ChangingField) *Fin
 	f.blame(history.Regulars(steps)...)
 	states := lists.Map(lists.Tail(steps, 2), stateOf)
 	f.say("the %s condition of %s %s flipping between %s", conditionType, track.Ref, verbKeeps, strings.Join(states, " and "))
-	p.showSteps(f, field.Series, steps, 2)
+	const flipsPerRound = 2
+	p.showSteps(f, field.Series, steps, flipsPerRound)
 	f.Evidence.With = companions(p, track, steps)
 	// A built-in workload's conditions only count its pods.
 	if track.Last().RollsOut() {
@@ -115,8 +120,9 @@ func reportFlips(p *Pass, track *history.Track, field *shape.ChangingField) *Fin
 	failure := shape.FailureIn(track, field.Path, steps)
 	// A field of status that changes in the same write is another result of the same pass, and not the reason for it.
 	inputs := lists.Filter(f.Evidence.With, func(with report.Companion) bool { return !strings.HasPrefix(with.Path, ".status.") })
+	isHot := f.Evidence.Period() <= flipsPerRound*activity.HotPace
 	// One writer that flips the condition this fast, or together with other fields, does so in each reconcile.
-	isEachPass := len(f.Managers) == 1 && (f.Evidence.Period() <= 2*activity.HotPace || len(f.Evidence.With) > 0)
+	isEachPass := len(f.Managers) == 1 && (isHot || len(f.Evidence.With) > 0)
 	switch {
 	case len(inputs) > 0:
 		f.advise("The condition flips together with %s. If a setting can stop that change, use it. "+
@@ -128,7 +134,7 @@ func reportFlips(p *Pass, track *history.Track, field *shape.ChangingField) *Fin
 		}
 	case isEachPass && !shape.SoundsLikeFailure(failure.Reason, failure.Message):
 		filter := ""
-		if f.Evidence.Period() <= 2*activity.HotPace {
+		if isHot {
 			f.note("Nothing outside status changes. Each flip is a write to status, and the next reconcile follows at once.")
 			filter = filterOwnWrites(track.Last())
 		}

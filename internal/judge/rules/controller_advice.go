@@ -9,6 +9,9 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
+// A finding's Controller has the programs behind its writers. Known returns those that the data shows to take part, and All adds the
+// mere candidates.
+
 // refOf returns the workload of a program, or its pod if it has none.
 func refOf(p report.Program) report.ObjectRef {
 	kind, name, isWorkload := strings.Cut(p.Workload, "/")
@@ -22,7 +25,7 @@ func refOf(p report.Program) report.ObjectRef {
 	return report.ObjectRef{APIVersion: apiVersion, Kind: kind, Namespace: p.Namespace, Name: name}
 }
 
-// adviseOnCopies is for a field that goes back and forth under one name, which two copies of a program explain.
+// adviseOnCopies is for a field that goes back and forth under one field manager's name. Two running copies of a program explain that.
 func (w *World) adviseOnCopies(f *Finding) {
 	isCopy := func(p report.Program) bool { return p.Copy }
 	copies := lists.Filter(f.Controller.All(), isCopy)
@@ -56,8 +59,9 @@ func (w *World) adviseOnController(f *Finding) {
 		return
 	}
 	p := known[0]
-	logMayHelp := len(f.Log) > 0 || f.StoresNothing || f.mayBeTwoWriters || f.Evidence.Failure != nil || len(f.Fixes) == 0 ||
-		slices.ContainsFunc(f.Fixes, func(fix report.Fix) bool { return fix.Investigates })
+	needsInvestigation := len(f.Fixes) == 0 || slices.ContainsFunc(f.Fixes, func(fix report.Fix) bool { return fix.Investigates })
+	quotesLogOrError := len(f.Log) > 0 || f.Evidence.Failure != nil
+	logMayHelp := needsInvestigation || quotesLogOrError || f.StoresNothing || f.mayBeTwoWriters
 	switch {
 	case p.State == report.ScaledToZero:
 		f.Fixes = slices.Insert(f.Fixes, 0, report.Fix{

@@ -31,7 +31,7 @@ func (p *Pass) showSteps(f *Finding, series *history.Series, steps []history.Ste
 	return run
 }
 
-// showRecent lists the latest steps. It needs the pace to be set.
+// showRecent lists the latest steps. Call it after the pace is set: f.Since then stays zero only if the data has no usable times.
 func (f *Finding) showRecent(steps []history.Step) {
 	for _, step := range lists.Tail(steps, recentChanges) {
 		change := report.Change{From: value.Raw(step.From), To: value.Raw(step.To), Reason: step.Reason}

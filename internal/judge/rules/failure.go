@@ -61,7 +61,7 @@ func crashingContainer(pod *object.Object) string {
 }
 
 // shortError returns a short error message as it is. Of a long one it returns the end, because a wrapped error has its cause last.
-// It returns "" if the end is still too long.
+// It drops one "prefix: " at a time, and returns "" if that leaves nothing between the shortest and the longest useful length.
 func shortError(message string) string {
 	const longest, shortest = 100, 20
 	message = strings.TrimSuffix(strings.Join(strings.Fields(message), " "), ".")

@@ -17,7 +17,8 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
-// This file has what the rules read in a controller's log.
+// This file has what the rules read in a controller's log. A pass is one reconcile. A message is Withheld if a recording has left out its
+// text, so that it cannot be quoted. A log is Guessed if its lines name the object only in free text.
 
 const (
 	// quotedLines is how many different lines a finding quotes. Each must have been logged minLogged times.
@@ -85,6 +86,7 @@ func hasSucceededSince(p *Pass, track *history.Track, failed time.Time) bool {
 	return hasTurnedGood(track, failed.Truncate(time.Second))
 }
 
+// reportLoggedFailure reports the error that loggedFailure has found. An object without a name stands for a type that cannot be listed.
 func reportLoggedFailure(p *Pass, track *history.Track, worst *history.LogMessage) {
 	log := track.Log()
 	run := log.Failures().Run()
@@ -135,7 +137,7 @@ func checkLoggedPasses(p *Pass, track *history.Track) bool {
 		return false
 	}
 	run := log.Passes().Run()
-	// Each change in the family, and each edit, rightly starts a pass or two.
+	// Each change to the object, or to what it owns, rightly starts a few passes.
 	changes := 0
 	for _, member := range append(p.Descendants(track), track) {
 		changes += member.Count(activity.Changed, activity.Created, activity.Deleted)
@@ -182,7 +184,7 @@ func checkLoggedPasses(p *Pass, track *history.Track) bool {
 	return true
 }
 
-// quoteLog adds the lines that come with each turn of a loop, or that repeat while it runs. A controller logs under the name of
+// quoteLog adds the lines that come with each change in a loop, or that repeat while it runs. A controller logs under the name of
 // the owner, whichever child it is working on. So lineage has the finding's object, followed by its owners.
 func quoteLog(f *Finding, lineage []*history.Track) {
 	type quote struct {
@@ -222,7 +224,7 @@ func quoteLog(f *Finding, lineage []*history.Track) {
 }
 
 // goesOnWith reports whether a message was still logged in the second half of a loop. Half is used so that a message whose
-// pauses keep doubling, as under back-off, still counts.
+// pauses keep doubling, as under back-off, still counts. The loop ran from f.Since to f.Evidence.Until, and either may be unknown.
 func (f *Finding) goesOnWith(message *history.LogMessage) bool {
 	switch {
 	case f.Since.IsZero():

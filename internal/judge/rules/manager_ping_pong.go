@@ -41,6 +41,8 @@ var managerPingPong = &Rule{
 	Object:   checkPingPong,
 }
 
+// checkPingPong looks for a fight in the history of each field, then across the object's children, and last in a GitOps tool's own count.
+// Of a field that is fought over, Sides has the writers that take turns, and Loop the changes that they make.
 func checkPingPong(p *Pass, track *history.Track) {
 	for _, field := range p.Classes.Of(shape.Fight, track) {
 		if field.Overruled != nil {
@@ -65,6 +67,7 @@ func checkPingPong(p *Pass, track *history.Track) {
 // Kubernetes records no writer for such a change.
 func reportFight(p *Pass, track *history.Track, field *shape.ChangingField) {
 	f := p.Report(track, report.Error, field.Path)
+	// A fight is a cause of its own, even in status, where p.Report assumes a symptom of something else.
 	f.Fight, f.Symptom = true, false
 	named := lists.Filter(field.Sides, func(side *history.Writer) bool { return side != shape.Unnamed })
 	f.blame(named...)
@@ -98,7 +101,8 @@ func reportFight(p *Pass, track *history.Track, field *shape.ChangingField) {
 	// Writers that each add their own list item can race, and then settle with all items in place. Two different values never settle.
 	racesToAdd := lists.Last(field.Loop).To != "" && history.Values(field.Loop) == 1 && field.Path.Last().Kind != fields.ByName
 	f.NeverConverges = !racesToAdd
-	p.showSteps(f, field.Series, field.Loop, len(f.Evidence.Writers)+unnamed)
+	stepsPerRound := len(f.Evidence.Writers) + unnamed
+	p.showSteps(f, field.Series, field.Loop, stepsPerRound)
 	adviseOnFight(p, f, field, writers)
 }
 
@@ -118,6 +122,7 @@ func adviseOnFight(p *Pass, f *Finding, field *shape.ChangingField, writers []re
 	for i, writer := range f.Evidence.Writers {
 		f.Evidence.Writers[i].Tool = tools.ManagerOn(fought, writer.Manager, writer.Subresource).About
 	}
+	// One side may be a controller that builds the whole object afresh in each pass, and so drops the other side's field.
 	if remover, setter, found := p.builderThatRemoves(f, fought.Setters); found {
 		p.adviseOnBuilder(f, remover, setter)
 		return
@@ -137,7 +142,8 @@ func reportOverruled(p *Pass, track *history.Track, field *shape.ChangingField) 
 	f.say("%s setting %s to %s, and %s %s changing it again", f.keeps(), f.Path, lists.Last(outside).To, bounds.Autoscaler, verbKeeps)
 	f.note("The autoscaler stays within %d-%d replicas, so it cannot have set %s.",
 		max(1, bounds.Min), bounds.Max, lists.Last(outside).To)
-	p.showSteps(f, field.Series, field.Loop, 2)
+	const stepsPerRound = 2
+	p.showSteps(f, field.Series, field.Loop, stepsPerRound)
 	f.advise("Stop the other writer, such as a script with kubectl scale. Or make that writer change the bounds of %s instead.",
 		bounds.Autoscaler)
 	if len(f.Managers) == 0 && !p.ForTest {
@@ -149,6 +155,7 @@ func reportOverruled(p *Pass, track *history.Track, field *shape.ChangingField) 
 // reportRepairs reports a fight that shows only in a GitOps tool's own count of how often it has corrected drift.
 func reportRepairs(p *Pass, track *history.Track, repairs tools.Repairs) {
 	f := p.Report(track, report.Error, repairs.Path)
+	// It is a symptom, so that a fight that is seen on a deployed object becomes its cause.
 	f.Fight, f.Symptom = true, true
 	// Each app has objects of its own, and so a cause of its own.
 	f.Display.Fold = report.FoldNever

@@ -20,13 +20,14 @@ import (
 // This file compares the body of a write that stored nothing with the stored object. What differs is what the client keeps
 // trying to change.
 
-// undoneBy returns the fields that a write asks to change, and that the server has left as they were.
+// undoneBy returns the fields that a write asks to change, and that the server has left as they were. In each change, From is the
+// request's value and To the stored one, with "" for absent. write.Request is the body, if the audit log has it.
 func undoneBy(stored *object.Object, write *object.Write) []fields.Change {
 	if stored == nil || write.Request == "" {
 		return nil
 	}
 	isToStatus := write.Subresource == "status"
-	// Status changes often, so a write to it can be compared only with the very version that it left.
+	// Status changes often, so a write to it can be compared only with the very version that it left, which is write.Stored.
 	if isToStatus && stored.ResourceVersion != write.Stored {
 		return nil
 	}
@@ -91,7 +92,6 @@ func hasPartialList(stored, wanted string) bool {
 }
 
 // isDefaultInAtomicList reports whether the stored object has a field that the request lacks, inside a list whose items have no keys.
-// From is the request's value.
 func isDefaultInAtomicList(change fields.Change) bool {
 	inAtomicList := slices.ContainsFunc(change.Path, func(e fields.Element) bool { return e.Kind == fields.ByIndex })
 	return change.From == "" && inAtomicList

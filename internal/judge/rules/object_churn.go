@@ -27,7 +27,8 @@ const (
 	minPile = 10
 	// minHelmRevisions fits within the ten that Helm keeps.
 	minHelmRevisions = 6
-	churnSpan        = time.Hour
+	// churnSpan is the time within which these numbers must be reached.
+	churnSpan = time.Hour
 )
 
 var objectChurn = &Rule{
@@ -57,6 +58,8 @@ const (
 	keepsReplacing  = "KEEPS REPLACING"
 )
 
+// checkObjectChurn looks for children that keep being replaced or that pile up, with one such finding for an owner at most. It then looks
+// for children that keep leaving their owner's selector (checkReleased), and for Helm revisions that change nothing.
 func checkObjectChurn(p *Pass) {
 	reported := map[*history.Track]bool{}
 	for group := range shape.ChildGroups(p.Graph, minEnded) {
@@ -79,16 +82,19 @@ func checkObjectChurn(p *Pass) {
 // work that completes, for hooks and revisions, and for the children of an owner that is gone or being deleted.
 func isOrdinaryChildGroup(p *Pass, owner *history.Track, group shape.ChildGroup) bool {
 	completed := lists.Count(group.Children, func(child shape.Child) bool { return child.Ending.Completed })
+	oftenCompletes := 3*completed >= len(group.Children)
 	sample := group.Example()
 	switch {
-	// The owner exists to start work, as a Job does.
+	// The owner exists to start work, as a Job does. The children must be able to be that work: they have a spec, or only their metadata
+	// was read.
 	case tools.Spawns(group.Owner) && (sample.Get("spec").Exists() || group.Children[0].Track.MetadataOnly):
 		// A Job can have thousands of identical pods. No other kind that spawns work starts the same work once a second.
 		isHot := history.RunOf(group.Children).Level() >= activity.Hot
 		return object.IsBuiltIn(group.Owner.Group()) || !isHot || !shape.AreAlike(group.Children)
 	// The children are work that completes, or hooks.
-	case 3*completed >= len(group.Children), tools.IsHook(sample):
-		// No schedule and no pipeline runs the same work every few seconds.
+	case oftenCompletes, tools.IsHook(sample):
+		// No schedule and no pipeline runs the same work every few seconds, unless the owner's spec asks for that pace, or for at least
+		// half that many objects.
 		run := history.RunOf(group.Children)
 		return run.Level() < activity.Fast || group.Owner.Name == "" || !shape.AreAlike(group.Children) ||
 			excuse.AsksForPace(owner.Last(), run.Pace()) || excuse.AsksForAmount(owner.Last()) >= run.Count/2
@@ -175,11 +181,13 @@ func reportReplaced(p *Pass, owner *history.Track, group shape.ChildGroup) bool 
 		f.say("%s %s replacing its %ss: %s", f.Object, verbKeeps, group.Example().Kind, fate)
 	}
 	if ending.Reason == "" {
-		if !p.explainGarbage(f, lists.Map(ended, func(child shape.Child) *history.Track { return child.Track })...) {
+		deleted := lists.Map(ended, func(child shape.Child) *history.Track { return child.Track })
+		if byGarbageCollector := p.explainGarbage(f, deleted...); !byGarbageCollector {
 			explainDeletions(f, ended)
 		}
 		return true
 	}
+	// A VerticalPodAutoscaler evicts pods to resize them, so it may be what ends these.
 	for _, source := range p.Claimants(f.Track) {
 		if source.Ref.Kind == "VerticalPodAutoscaler" {
 			f.note("%s targets this workload.", source.Ref)
@@ -199,10 +207,11 @@ func isOwnerlessChurn(group shape.ChildGroup) bool {
 
 // isExplainedByEdit reports whether an edit of an owner, or of its workload, can explain what happened at a time.
 func isExplainedByEdit(at time.Time, owner, workload *history.Track) bool {
-	// A rollout of a built-in workload takes as long as its pods need.
 	isBuiltIn := object.IsBuiltIn(owner.Ref.Group())
 	explains := func(edit history.Moment) bool {
-		return isBuiltIn || !edit.Timed || (at.Sub(edit.At) <= shape.Aftermath && edit.At.Sub(at) <= time.Minute)
+		isNear := at.Sub(edit.At) <= shape.Aftermath && edit.At.Sub(at) <= time.Minute
+		// A rollout of a built-in workload takes as long as its pods need. An edit without a time may have been near.
+		return isNear || isBuiltIn || !edit.Timed
 	}
 	edits := lists.Map(owner.GenerationRises(), history.GenerationRise.When)
 	edits = append(edits, lists.Map(workload.Templates(), history.Template.When)...)
@@ -229,7 +238,7 @@ func reportChildGroup(p *Pass, track *history.Track, children []shape.Child) *Fi
 		return history.Step{Moment: child.Moment, Writer: child.Creator,
 			To: value.Quote(child.Track.Ref.Name)}
 	})
-	// A built-in controller only replaces what has ended.
+	// Blame the creators, but not a built-in controller, which only replaces what has ended.
 	f.blame(lists.Filter(history.Regulars(steps), func(w *history.Writer) bool { return w.Manager != "kube-controller-manager" })...)
 	p.showSteps(f, &history.Series{}, steps, 1)
 	// The steps are versions of the children. Writes may hold only versions of the finding's own object.

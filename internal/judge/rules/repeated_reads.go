@@ -77,6 +77,7 @@ func checkRepeatedReads(p *Pass) {
 	}
 }
 
+// isOver reports whether the reads have stopped: the time since the last one is well beyond their longest pause.
 func (p *Pass) isOver(r *JudgedRead) bool {
 	return p.hasBeenQuiet(r.Run, max(time.Second, r.Run.Pause), nil)
 }
@@ -91,7 +92,9 @@ func (p *Pass) reportReads(r *JudgedRead, client string) *Finding {
 		severity = report.Warning
 	}
 	f := p.Report(r.Track, severity, nil)
+	// The engine prefers any other finding as the cause of wasted requests. The advice on the reads still applies then.
 	f.StoresNothing, f.Wasted, f.KeepsFixes = true, true, true
+	// Reads that the client's own writes excuse are reported only as the side effect of a problem.
 	f.OnlyAsEffect = r.Excuse != nil
 	// Each client has a fault of its own, so each has a finding of its own.
 	f.Client = client
@@ -107,6 +110,7 @@ func (p *Pass) reportReads(r *JudgedRead, client string) *Finding {
 		answer := answerOf(&object.Refusal{Code: r.Code})
 		f.say("%s %s trying to %s %s, and the server %s %s", r.clientName(), verbKeeps, r.Verb, whatIsRead(r), verbAnswers, answer)
 		f.Evidence.Failure = &report.Failure{Reason: answer, Message: r.Message}
+	// The only failure that is not a refusal is a 404 for a get.
 	case r.HasFailed():
 		f.say("%s %s getting %s, which does not exist", r.clientName(), verbKeeps, whatIsRead(r))
 	case r.Verb == object.VerbGet:
@@ -164,6 +168,7 @@ func (f *Finding) noteReads(r *JudgedRead) {
 	if r.Address != "" {
 		f.note("The requests come from %s.", r.Address)
 	}
+	// Exceeded is an excuse that would fit if the reads were slower.
 	if r.Exceeded != nil {
 		f.note("It looks like %s, but that would be at most one read every %s.", r.Exceeded.Name, plain.Duration(r.Exceeded.Ceiling))
 	}

@@ -83,7 +83,8 @@ func idleRollouts(rollouts []shape.Rollout) []shape.Rollout {
 	return idle
 }
 
-// followRealEdits reports whether the rollouts only pass on edits to the workload's ConfigMaps and Secrets.
+// followRealEdits reports whether the rollouts only pass on edits to the workload's ConfigMaps and Secrets. Each edit explains one
+// rollout, and the rest must be too few for a loop.
 func followRealEdits(p *Pass, workload *object.Object, idle []shape.Rollout) bool {
 	edits := 0
 	for _, mount := range family.Mounts(workload) {
@@ -91,7 +92,8 @@ func followRealEdits(p *Pass, workload *object.Object, idle []shape.Rollout) boo
 			edits += p.Classes.RealEdits(track, idle[0].At)
 		}
 	}
-	return edits > 0 && len(idle)-edits+1 < minRevisions
+	unexplained := len(idle) - edits
+	return edits > 0 && unexplained+1 < minRevisions
 }
 
 // reportCollisions reports a controller that never recognises the revision that it has just made, and so makes another. It returns
@@ -115,7 +117,8 @@ func reportCollisions(p *Pass, track *history.Track, stored []family.Revision) b
 	if p.Since.IsZero() {
 		counted = collisions + 1
 	}
-	if max(len(steps), counted) < minRevisions || len(steps) < 2 {
+	showsPace := len(steps) >= 2
+	if max(len(steps), counted) < minRevisions || !showsPace {
 		return false
 	}
 
@@ -144,29 +147,34 @@ func reportCollisions(p *Pass, track *history.Track, stored []family.Revision) b
 
 func shortText(text string) string { return plain.Shorten(cmp.Or(value.Text(text), "(unset)"), 60) }
 
+// reportRollouts reports idle rollouts on the field that they change most often. The first switch picks the evidence, and the second
+// the message and the advice.
 func reportRollouts(p *Pass, track *history.Track, idle []shape.Rollout) {
 	moved := fieldsChangedBy(idle)
 	main := moved[0]
 	latest := lists.Last(main.Steps)
 
 	f := p.Report(track, report.Warning, main.Path)
-	f.Follows, f.NeverConverges = fields.Of("spec", "template"), true
+	f.NeverConverges = true
+	// Another finding within the template, such as a fight, is the cause of this one.
+	f.Follows = fields.Of("spec", "template")
 	f.blame(history.Regulars(main.Steps)...)
 	if len(f.Managers) == 0 {
 		f.blame(latest.Writer)
 	}
-	// The history may hold too few turns for a loop, and still name who made them.
+	// Stored revisions may name no writer. The field's own history can, even if it has too few changes to show the loop.
 	if seen := track.Field(main.Path); seen != nil && len(f.Managers) == 0 {
 		f.blame(lists.Map(seen.Steps, func(step history.Step) *history.Writer { return step.Writer })...)
 	}
 	pace, count := history.RunOf(idle), len(idle)
+	getsNewValues := lists.Last(idle).Churns
 	switch {
 	case slices.ContainsFunc(idle, func(r shape.Rollout) bool { return r.Deduced }):
 		f.Certainty = report.Inferred
 		f.note("The revision numbers show that earlier templates keep coming back.")
 		f.Evidence.Recent = []report.Change{{From: value.Raw(latest.From), To: value.Raw(latest.To)}}
 		p.showRun(f, pace, 1)
-	case lists.Last(idle).Churns:
+	case getsNewValues:
 		// The field's own history also counts the changes that are too old to be kept.
 		count = p.showSteps(f, track.Field(main.Path), main.Steps, 1).Count
 	default:
@@ -185,9 +193,10 @@ func reportRollouts(p *Pass, track *history.Track, idle []shape.Rollout) {
 	case shape.IsStamp(main.Path, latest.To):
 		f.say("%s %s restarting its pods, and only %s %s", track.Ref, verbKeeps, f.Path, verbChanges)
 		explainStamp(p, f, latest)
-	case lists.Last(idle).Churns:
+	case getsNewValues:
 		f.say("%s %s restarting its pods, because %s %s getting new values", track.Ref, verbKeeps, f.Path, verbKeeps)
 		adviseOnChurn(f, track.Last(), latest)
+	// The field comes and goes, and only one writer is known.
 	case len(f.Managers) == 1 && (latest.From == "" || latest.To == ""):
 		f.say("%s %s restarting its pods, because %s", track.Ref, verbKeeps, explainRemoval(p, f))
 	default:
@@ -196,7 +205,8 @@ func reportRollouts(p *Pass, track *history.Track, idle []shape.Rollout) {
 	}
 }
 
-// explainStamp follows a checksum or a time in a pod template to the ConfigMap or Secret that it stands for.
+// explainStamp follows a stamp, which is a checksum, a UUID or a time in a pod template, to the ConfigMap or Secret that it stands for.
+// If it finds none, the advice goes by the kind of stamp.
 func explainStamp(p *Pass, f *Finding, latest history.Step) {
 	writer := f.who("its writer")
 	for _, ref := range family.Mounts(f.Track.Last()) {
@@ -210,6 +220,7 @@ func explainStamp(p *Pass, f *Finding, latest history.Step) {
 			continue
 		}
 		f.Blames = append(f.Blames, ref)
+		// One of these, such as a Certificate, may ask for the mounted object to be renewed at this pace.
 		f.via = slices.Concat(p.Claimants(mount), p.Ancestors(mount))
 		evidence := "it has changed in the same period"
 		if isNamed {

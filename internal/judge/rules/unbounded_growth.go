@@ -45,7 +45,7 @@ var unboundedGrowth = &Rule{
 }
 
 // checkUnboundedGrowth reports three kinds of evidence: a status that is nearly too large, a field that was seen to grow, and a list
-// that holds one item many times.
+// that holds one item many times. Growth is a cause of its own even in status, so each finding clears the Symptom that p.Report sets there.
 func checkUnboundedGrowth(p *Pass, track *history.Track) {
 	o := track.Live()
 	if o == nil || track.MetadataOnly || tools.IsHelmRecord(o) {
@@ -119,7 +119,11 @@ func repeatedLists(o *object.Object) []shape.Repeats {
 func isUnbounded(p *Pass, track *history.Track, growth *history.Growth, hasCopies bool) bool {
 	text := growth.Path.In(track.Last().JSON)
 	byDeployerOrHand := func(step history.Step) bool {
-		return step.Writer != nil && tools.ManagerOf(step.Writer.Manager, "").Role >= tools.Deployer
+		if step.Writer == nil {
+			return false
+		}
+		role := tools.ManagerOf(step.Writer.Manager, "").Role
+		return role == tools.Deployer || role == tools.Hand
 	}
 	switch {
 	case hasCopies:
@@ -134,6 +138,8 @@ func isUnbounded(p *Pass, track *history.Track, growth *history.Growth, hasCopie
 		return false
 	}
 	// Some growth is healthy: Endpoints follow their pods, an aggregated role follows its parts, and a workflow records its steps.
+	// Signal has the changes of a field that have no healthy reason, and Excuses.Work is a reason that covers all its changes. Such a
+	// field explains the growth if it changed at least half as often.
 	changing := p.Classes.Fields(track)
 	isUnexcused := func(field *shape.ChangingField) bool { return field.Path.Within(growth.Path) && len(field.Signal) > 0 }
 	isWork := func(field *shape.ChangingField) bool {
@@ -158,7 +164,8 @@ func reportGrowth(p *Pass, track *history.Track, growth *history.Growth) *Findin
 	}
 	if f.Severity != report.Info && pace.Period > 0 {
 		limit, used := sizeLimit(o, growth.Path)
-		writes := max(0, limit-used) / max(1, growth.Added/growth.Total)
+		bytesPerWrite := max(1, growth.Added/growth.Total)
+		writes := max(0, limit-used) / bytesPerWrite
 		f.note("At this rate the field reaches the limit of %d KiB in %s. After that, every write that adds to it fails.",
 			limit>>10, timeFor(writes, pace.Period))
 	}
@@ -181,7 +188,9 @@ func timeFor(writes int, period time.Duration) string {
 
 func reportRepeats(p *Pass, track *history.Track, repeats shape.Repeats) {
 	o := track.Last()
-	f := p.Report(track, report.Warning, repeats.Path.Keyed(fields.Guessing(fields.OwnedLayout(o)), o.JSON))
+	// Name the list items on the way by their keys, as managedFields does, and not by their index.
+	path := repeats.Path.Keyed(fields.Guessing(fields.OwnedLayout(o)), o.JSON)
+	f := p.Report(track, report.Warning, path)
 	f.Symptom = false
 	f.Certainty = report.Inferred
 	f.blameOwners(o.ManagedFields)

@@ -15,7 +15,8 @@ import (
 const unfinishedVerdict = "RELEASE UNFINISHED"
 
 // HeedRelease corrects the findings against a Helm record whose release has a last revision that is pending or has failed.
-// The cluster then holds parts of that revision, and applying the record would take them back. So the release comes first.
+// The cluster then holds parts of that revision, and applying the record would take them back. So the advice is to settle the release.
+// record is the revision that was compared. Its Latest is set only if a later revision exists.
 func HeedRelease(apply *predict.Prediction, findings []*Finding, record report.Record, kubectl remedy.Kubectl) {
 	last, status := cmp.Or(record.Latest, record.Revision), cmp.Or(record.LatestStatus, record.Status)
 	if status != "failed" && !strings.HasPrefix(status, "pending-") {
@@ -27,8 +28,8 @@ func HeedRelease(apply *predict.Prediction, findings []*Finding, record report.R
 			continue
 		}
 		f.note("Revision %d has the status %s, so the cluster can hold parts of it and lack others.", last, status)
-		isHelms := len(f.Managers) == 0 || slices.Contains(f.Managers, apply.Applier.Manager)
-		if isHelms && slices.Contains([]string{drift.ID, pendingRemoval.ID}, f.Rule) {
+		mayBeFromHelm := len(f.Managers) == 0 || slices.Contains(f.Managers, apply.Applier.Manager)
+		if mayBeFromHelm && slices.Contains([]string{drift.ID, pendingRemoval.ID}, f.Rule) {
 			f.Verdict = unfinishedVerdict
 			f.say("%s differs from revision %d, and revision %d has the status %s", f.Path, record.Revision, last, status)
 		}
@@ -37,14 +38,13 @@ func HeedRelease(apply *predict.Prediction, findings []*Finding, record report.R
 			continue
 		}
 		f.Fixes = []report.Fix{settleRelease(record, apply.Applier.Manager, kubectl)}
-		if !isHelms {
+		if !mayBeFromHelm {
 			f.advise("To keep the value from %s, put it into the chart before the next upgrade.", f.who("the other writer"))
 		}
 	}
 }
 
-// settleRelease returns the fix for a release whose last revision is pending or has failed. record is the revision that was compared.
-// Its Latest is set only if a later revision exists.
+// settleRelease returns the fix for a release whose last revision is pending or has failed.
 func settleRelease(record report.Record, manager string, kubectl remedy.Kubectl) report.Fix {
 	last, status := cmp.Or(record.Latest, record.Revision), cmp.Or(record.LatestStatus, record.Status)
 	var advice string
