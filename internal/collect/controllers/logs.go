@@ -34,6 +34,9 @@ const (
 	minLogReach = 15 * time.Minute
 )
 
+// A round is one reading of all chosen logs, and a watch makes many. A program is proven if the data shows that it works on an object.
+// Any other is only a candidate, whose log may be about other objects of the same name.
+
 // podLog is the log of one container, and how far it has been read.
 type podLog struct {
 	report.Program
@@ -125,9 +128,10 @@ func (s *Search) noteLogs(chosen []*podLog) {
 		switch {
 		case log.failure == "":
 			read = append(read, log.Program)
+		// The log of a mere candidate is not missed, unless it has had a line about an object in the data.
 		case len(log.provenGroups) > 0 || log.namesSubject:
 			unread = append(unread, log.Program)
-			// The error may quote a port or a duration that differs each time.
+			// Topic keeps this one gap, although the error may quote a port or a duration that differs each time.
 			what := "the log of " + log.String()
 			why = append(why, report.Gap{What: what, Why: log.failure, Topic: what})
 		}
@@ -142,16 +146,17 @@ func (s *Search) readLog(ctx context.Context, log *podLog, bytes int) (lines []l
 		log.failure = plain.Join(": ", "the pod is not running", log.Reason)
 		return nil
 	}
+	const previousContainer, currentContainer = true, false
 	isFirst, hasPrevious := log.readUpTo.IsZero(), false
 	if log.State == report.CrashLooping {
 		// The log of the previous container shows the crash. An error is ignored, because the node may have removed that container.
-		if text, _, err := s.fetch(ctx, log, true, bytes/2); err == nil {
+		if text, _, err := s.fetch(ctx, log, previousContainer, bytes/2); err == nil {
 			lines, hasPrevious = append(s.take(log, text), s.takeCrash(log, text)...), true
 		}
 		// The two containers share the budget.
 		bytes /= 2
 	}
-	text, isCut, err := s.fetch(ctx, log, false, bytes)
+	text, isCut, err := s.fetch(ctx, log, currentContainer, bytes)
 	switch {
 	case !isFirst && (errors.Is(err, context.Canceled) || apierrors.IsNotFound(err)):
 		// The watch has ended, or another pod has taken over, which the next round looks for.

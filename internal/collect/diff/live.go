@@ -64,6 +64,8 @@ type liveDiff struct {
 	work chan func()
 }
 
+// compare gives the manifests their namespaces, groups them into batches, and checks the batches side by side. It fails only if the
+// server does not answer at all.
 func (d *liveDiff) compare(ctx context.Context, manifests []*desired.Manifest) error {
 	if err := d.discover(ctx, manifests); err != nil {
 		return errors.New(d.Client.Why(err))
@@ -188,11 +190,11 @@ func (d *liveDiff) checkBatch(ctx context.Context, key batch, manifests []*desir
 	}
 }
 
-// checkUnserved handles a manifest whose type the server does not serve. With any engine, the result is the "not found" that
+// checkUnserved handles a manifest whose type the server does not serve. With any --engine, the result is the "not found" that
 // the server would give.
 func (d *liveDiff) checkUnserved(ctx context.Context, m *desired.Manifest, notFound error) (outcome, error) {
-	// A record was valid when it was applied, and its object can outlive that API version. So this is a gap and not a finding, except
-	// for a custom resource in a Helm release.
+	// A record is a manifest that the cluster keeps, as in a Helm release. It was valid when it was applied, and its object can outlive
+	// that API version. So this is a gap and not a finding, except for a custom resource in a Helm release.
 	if m.IsRecord() && (m.Release == nil || object.IsBuiltIn(m.Object.Group())) {
 		return outcome{}, errors.New("it was applied as " + m.Object.APIVersion + ", which the server no longer offers")
 	}
@@ -261,6 +263,7 @@ func (d *liveDiff) check(
 	if live != nil && rules.Concern(d.Analysis.Rules, live) {
 		d.observe(ctx, live)
 	}
+	// The object is missing, but the input may bring the namespace or the CRD that it needs.
 	if err == nil && live == nil {
 		result.prediction = d.withInput(m, result.prediction)
 	}

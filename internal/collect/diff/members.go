@@ -19,7 +19,8 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
-// appSubject is an app that the user asks about.
+// appSubject is an app that the user asks about. An app is an object through which a tool deploys, such as an Argo CD Application or a
+// Flux Kustomization. Its members are the objects that it deploys.
 type appSubject struct {
 	app *object.Object
 	// outOfSync is what it says differs from its source.
@@ -96,12 +97,14 @@ func (s *recordSearch) takeListed(ctx context.Context, subject *appSubject, memb
 		switch {
 		case ctx.Err() != nil:
 			return
+		// A notSavedError only says that the --from files lack the object. The cases below handle that.
 		case failures[i] != nil && !errors.As(failures[i], new(notSavedError)):
 			s.out.Gap(report.Gap{What: ref.String(), Why: failures[i].Error()})
 		case found[i] != nil:
 			s.takeMember(ctx, subject, found[i])
 		case slices.Contains(members.Passing, ref):
 			// The object may be absent, as a hook is.
+		// Without a cluster, it is not known whether the object exists.
 		case s.Client == nil:
 			s.out.Gap(report.Gap{What: ref.String(), Why: "listed by " + subject.app.Ref().String() + ", but not in the files"})
 		case s.addMember(ref):
@@ -112,7 +115,8 @@ func (s *recordSearch) takeListed(ctx context.Context, subject *appSubject, memb
 
 // takeMember adds an object that an app lists. It ignores Helm's annotations, which are left from before the app took over.
 func (s *recordSearch) takeMember(ctx context.Context, subject *appSubject, live *object.Object) {
-	m, err := annotatedManifest(ctx, live, true)
+	const isListedByApp = true
+	m, err := annotatedManifest(ctx, live, isListedByApp)
 	// A later kubectl apply leaves a record too, but that is not the app's manifest.
 	if m == nil || tools.IsKubectl(m.FieldManager) {
 		subject.unrecorded++
@@ -123,6 +127,7 @@ func (s *recordSearch) takeMember(ctx context.Context, subject *appSubject, live
 	if m != nil {
 		s.take(m)
 	} else if s.addMember(live.Ref()) {
+		// The object is still checked for changes by hand. It gets no gap of its own, because judgeApps reports one for the whole app.
 		s.unreadable = append(s.unreadable, live)
 	}
 }

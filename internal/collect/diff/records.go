@@ -18,7 +18,11 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
-// recordSearch finds the desired state of the objects in scope in the cluster's own records.
+// recordSearch finds the desired state of the objects in scope in the cluster's own records. A record is a manifest that the cluster
+// keeps: in a Helm release, or in an annotation such as last-applied.
+//
+// What it cannot compare goes to out in one of three ways. Unchecked is for an optional check, Gap for something that should have been
+// checked, and GapAndFail for something that the user has named, which fails the run.
 type recordSearch struct {
 	*comparisons
 	manifests []*desired.Manifest
@@ -26,13 +30,16 @@ type recordSearch struct {
 	taken          map[object.Key]bool
 	knownReleases  []*desired.Release
 	isKnownRelease map[*desired.Release]bool
-	// unrecorded have no record, and unreadable have one that could not be read.
+	// unrecorded have no record. unreadable have no manifest either, but get their gap elsewhere: their record could not be read, or an
+	// app lists them.
 	unrecorded, unreadable []*object.Object
-	// askedApps are the apps that list their objects. members has those listed objects that are absent or have no manifest.
+	// askedApps are the named apps, such as Argo CD's Applications, that list their objects. members has those listed objects that are
+	// absent or have no manifest.
 	askedApps []*appSubject
 	members   map[object.Key]bool
 }
 
+// compareRecords is the diff command without -f.
 func (c *comparisons) compareRecords(ctx context.Context) error {
 	state, usable := c.open(ctx, nil)
 	if !usable {
@@ -71,6 +78,7 @@ func (s *recordSearch) searchRelease(ctx context.Context) error {
 	return nil
 }
 
+// searchScope finds the records of the objects that exist, and then looks in the Helm releases for those that have been deleted.
 func (s *recordSearch) searchScope(ctx context.Context) error {
 	subjects, err := s.state.subjects(ctx)
 	if err != nil {
@@ -139,7 +147,8 @@ func (s *recordSearch) recordOf(ctx context.Context, live *object.Object) (*desi
 			}
 		}
 	}
-	m, err := annotatedManifest(ctx, live, false)
+	const isListedByApp = false
+	m, err := annotatedManifest(ctx, live, isListedByApp)
 	if err != nil {
 		return nil, &report.Gap{What: live.Ref().String(), Why: err.Error()}
 	}

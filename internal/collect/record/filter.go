@@ -10,8 +10,8 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
-// filter passes on to a recording what is relevant to a subject. Types are read side by side, so a pod can come
-// before the ReplicaSet that relates it to a subject. Until the engine knows of that, the pod waits in the backlog.
+// filter passes on to a recording what is relevant to a subject, which is an object that the user asked about. Types are read side by
+// side, so a pod can come before the ReplicaSet that relates it to a subject. Until the engine knows of that, the pod waits in the backlog.
 type filter struct {
 	write func(*object.Observation)
 	// findRelevant asks the engine, which goes through all objects. relevant is its last answer.
@@ -94,6 +94,7 @@ func (f *filter) catchUp(also ...report.ObjectRef) {
 		byResource[key] = true
 	}
 	isRelevant := func(key object.Key) bool { return f.relevant[key] || byResource[key] }
+	// lost has the objects of which a full backlog has dropped something.
 	for key := range f.backlog.lost {
 		if isRelevant(key) {
 			delete(f.backlog.lost, key)

@@ -145,6 +145,7 @@ func (c *caughtWrites) caughtOn(write cluster.WriteType) int {
 	return c.onType[write]
 }
 
+// watched returns how many versions of each resource the watches have brought.
 func (c *caughtWrites) watched() map[schema.GroupResource]int {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()

@@ -23,6 +23,8 @@ func (s *liveSurvey) readEvents(ctx context.Context, targets []cluster.Query) {
 	}
 }
 
+// readEventsIn starts a task, once for each namespace, that lists its Events and then watches them until --for is over. An Event that is
+// not about a subject is marked as Related, and is only context.
 func (s *liveSurvey) readEventsIn(ctx context.Context, namespace string, isSubject func(report.ObjectRef) bool) {
 	s.once("events", cluster.Query{Type: events, Namespace: namespace}, func(query cluster.Query, loaded func()) {
 		feed := s.Client.Feed(query, func(seen *object.Observation) {
@@ -32,7 +34,7 @@ func (s *liveSurvey) readEventsIn(ctx context.Context, namespace string, isSubje
 			s.out.Add(seen)
 		})
 		err := feed.ListCurrent(ctx)
-		loaded()
+		loaded() // for the progress display
 		if err == nil {
 			s.follow(ctx, feed, s.start.Add(s.For))
 		} else if ctx.Err() == nil {
@@ -50,6 +52,7 @@ func (s *liveSurvey) asksAbout(about report.ObjectRef, targets []cluster.Query) 
 		// An Event does not show its object's labels.
 		return false
 	case len(targets) == 0:
+		// A sweep of one namespace does not ask about cluster-scoped objects.
 		return s.Namespace == "" || about.Namespace != ""
 	}
 	return isAmong(about, targets)

@@ -32,7 +32,8 @@ func (w Work) reader(out *sink.Sink) files.Reader {
 	return files.Reader{}
 }
 
-// admitRequest keeps every request. One that the user did not ask about may still be a side effect of what they did ask about.
+// admitRequest marks a request as Related if the user did not ask about it. It drops none, because such a request may still be a side
+// effect of what they did ask about.
 func (s *selection) admitRequest(seen *object.Observation, r *object.Request) {
 	inNamespace := collect.InNamespace(r, s.Namespace)
 	isAskedAbout := inNamespace && !s.IsNarrow()
@@ -40,6 +41,7 @@ func (s *selection) admitRequest(seen *object.Observation, r *object.Request) {
 		// A request with a name and no namespace is for a cluster-scoped object, to which -n does not apply.
 		if r.Resource != "" && (inNamespace || (r.Namespace == "" && r.Name != "")) && target.Names(r.Target()) {
 			s.found[target] = true
+			// A request does not show its object's labels, so it cannot be matched with a selector.
 			isAskedAbout = s.Selector == nil
 		}
 	}
@@ -68,7 +70,7 @@ func (w Work) noteUnseenReads(r *report.Report) {
 	r.Coverage.Unchecked = append(r.Coverage.Unchecked, report.Gap{What: "reads", Why: why})
 }
 
-// newMeter returns nil unless the command is top.
+// newMeter prepares to measure the server's load, and must be called before any object is read. It returns nil unless the command is top.
 func (s *liveSurvey) newMeter(targets []cluster.Query) *requests.Meter {
 	if s.Analysis.Traffic == nil {
 		return nil
@@ -81,9 +83,10 @@ func (s *liveSurvey) newMeter(targets []cluster.Query) *requests.Meter {
 	return meter
 }
 
-// measure runs beside the watches. The counters alone are worth a report, even if no type can be listed.
+// measure runs the meter beside the watches. When those have ended too, it looks for the pods of the busiest clients.
 func (s *liveSurvey) measure(ctx context.Context, meter *requests.Meter) {
-	if meter.Run(ctx) {
+	// What was measured is worth a report by itself, even if no type can be listed.
+	if measured := meter.Run(ctx); measured {
 		s.readable.Store(true)
 	}
 	s.tasks.Wait()

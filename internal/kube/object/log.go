@@ -42,7 +42,8 @@ func (l *LogLine) Clone() *LogLine {
 	return &clone
 }
 
-// Withhold drops the text, and leaves what is needed to count the line.
+// Withhold drops the text, and leaves what is needed to count the line. number stands for its Template. hint replaces Hint, which can
+// repeat the message.
 func (l *LogLine) Withhold(number int, hint string) {
 	l.Message, l.Error, l.Hint, l.Withheld = "", "", hint, number
 }

@@ -15,14 +15,16 @@ const maxJSONDepth = 200
 // leaf is a string, a number or a key in a JSON text.
 type leaf struct {
 	span
-	// name is the key that it lies under, or the name of the variable or flag whose value it is.
-	name  string
+	// name is the key that it lies under, or the flag whose value it is.
+	name string
+	// place says under which condition the leaf is a credential, from ordinary (its name does not suggest one) to always (as under
+	// "password"). placeOf rates a name in this way.
 	place place
 	isKey bool
 }
 
-// leaves walks a JSON text in one pass, and visits each leaf with the name that says most about it. That is its key, the name of its
-// environment variable, or the flag before it.
+// leaves walks a JSON text in one pass, and visits each leaf. The leaf's place comes from the name that says most about it. That is its
+// key, the name of its environment variable, or the flag before it.
 type leaves struct {
 	in    *value.Walker
 	visit func(leaf)
@@ -30,11 +32,14 @@ type leaves struct {
 	withKeys bool
 }
 
+// next consumes the next value, and returns it as a leaf.
 func (l leaves) next(name string, where place) leaf {
 	text := l.in.Next()
 	return leaf{span: span{l.in.Offset() - len(text), l.in.Offset()}, name: name, place: where}
 }
 
+// walk consumes the next value, and visits its leaves. text is the whole JSON text that l.in reads. name is the key or the flag that the
+// value lies under, and where is the value's place.
 func (l leaves) walk(text, name string, where place, depth int) {
 	switch next := l.in.Rest(); {
 	case depth < maxJSONDepth && value.IsMap(next):
@@ -70,8 +75,9 @@ func (l leaves) walkList(text, name string, where place, depth int) {
 			l.walk(text, name, where, depth)
 		}
 		flag = ""
-		if item = item[:len(item)-len(l.in.Rest())]; isFlag && !strings.Contains(item, "=") {
-			flag, _, _ = strings.Cut(item[1:], `"`)
+		consumed := item[:len(item)-len(l.in.Rest())]
+		if isFlag && !strings.Contains(consumed, "=") {
+			flag, _, _ = strings.Cut(consumed[len(`"`):], `"`)
 		}
 	})
 }

@@ -50,23 +50,27 @@ var (
 // Redactor numbers values in the order it meets them. The zero value is ready; it is not safe
 // for concurrent use.
 type Redactor struct {
+	// numbers gives the N of <value N>. Its field must be set to the key of a value before that value is numbered.
 	numbers numbering
 	// embeddedPaths has the paths at which the object embeddingKey has had a Secret inside it.
 	embeddingKey  object.Key
 	embeddedPaths map[string]bool
 
 	// known has the values to hide anywhere, and words those to hide where they stand alone. placed has those to hide only under
-	// the key that they were found under. spared has the names given to Spare, one on each line.
+	// the key that they were found under. learned counts the values that have been learned.
 	known         mask
 	words, placed words
 	learned       int
-	spared        string
-	releaseOf     map[object.Key]*Release
-	allReleases   []*Release
+	// spared has the names that stay readable even if a Secret has the same value, one on each line.
+	spared string
+	// releaseOf has the Helm release of each object. A release's values are hidden in the findings on its objects.
+	releaseOf   map[object.Key]*Release
+	allReleases []*Release
 
 	// partsRead has the checksums of the parts of objects that there is no more to learn from.
 	partsRead map[uint64]bool
 
+	// standIns gives the N of <hidden N>.
 	standIns standIns
 	// textFields has, for each struct, the fields that Hide looks at.
 	textFields map[reflect.Type][]reflect.StructField
@@ -118,6 +122,7 @@ func (r *Redactor) Observation(seen *object.Observation) {
 		r.learnRequest(&seen.Refusal.Write)
 		r.learnText(seen.Refusal.Message)
 	}
+	// This drops the body of a refused write to a Secret, and whatever the server's message may quote of it.
 	refusal(seen.Refusal)
 	switch {
 	case o == nil:
@@ -137,7 +142,7 @@ func (r *Redactor) Observation(seen *object.Observation) {
 	if seen.Object != o || isSecretRef(seen.Write.Target) {
 		seen.Write.Request = ""
 	}
-	// The server answers most deletes with no object.
+	// The numbers of a deleted object's values may be forgotten. The server answers most deletes with no object, so version misses them.
 	if seen.Write.Verb == "delete" && o == nil {
 		r.numbers.release(object.KeyOf(seen.Write.Target))
 	}
@@ -149,8 +154,9 @@ func (r *Redactor) version(seen *object.Observation) {
 	key := object.KeyOf(o.Ref())
 	seen.Object = r.Object(o)
 	if seen.Object != o {
-		h := r.numbers.hold(key)
-		h.read = h.read || len(entriesOf(o)) > 0
+		holder := r.numbers.hold(key)
+		// read says that the Secret's values are known. Until then, the messages of the Events about it are withheld.
+		holder.read = holder.read || len(entriesOf(o)) > 0
 	}
 	if seen.Deleted {
 		r.numbers.release(key)
@@ -187,7 +193,9 @@ func (r *Redactor) secret(text string, around []string) string {
 			stored := value.Field(member.JSON, "uid") != ""
 			// A stored Secret always has a type. Without type and values, only its metadata was fetched.
 			metadataOnly := stored && len(hidden) == 0 && value.Find(members, "type") == ""
-			known := slices.Concat(hidden, around, plainAndEncoded(contents(earlierEntries(member.JSON))...))
+			// A copy in an annotation, such as last-applied, can have the values from before a rotation.
+			earlier := plainAndEncoded(contents(earlierEntries(member.JSON))...)
+			known := slices.Concat(hidden, around, earlier)
 			members[i].JSON = r.metadata(member.JSON, known, metadataOnly)
 		}
 	}
@@ -243,6 +251,7 @@ func (r *Redactor) annotation(annotation value.Member, hidden []string, metadata
 		return len(secret) >= minEmbeddedLength && (strings.Contains(text, secret) || inURL)
 	}
 	known := len(text) >= minEmbeddedLength && r.numbers.knows(text)
+	// JSON with a key such as data or stringData may be a copy too, whatever the annotation is called.
 	isCopy := copyAnnotation.MatchString(annotation.Name) || strings.Contains(strings.ToLower(text), `data"`)
 	repeatsValue := known || slices.ContainsFunc(hidden, embeds) || r.known.isIn(text)
 	if metadataOnly || isCopy || repeatsValue {

@@ -10,6 +10,7 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
+// releaseNote is added to a finding on an object of a release, if something in that finding was hidden.
 const releaseNote = "<hidden N> stands for a credential, for one of the release's values, or for a value that replaces one."
 
 // Release has the values of one Helm release. Many are ordinary elsewhere, so they are hidden only in the findings on its objects.
@@ -43,6 +44,8 @@ func (r *Redactor) Cover(ref report.ObjectRef, release *Release) {
 func (r *Release) learnReplacements(f report.Finding) {
 	names := namesIn(f)
 	isShown := func(text string) bool { return strings.Contains(names, text) }
+	// A difference is one field in the live object, after the apply and in the manifest. If one of the three has a credential, the
+	// others are hidden too.
 	for _, difference := range f.Evidence.Values {
 		live, after := value.Text(string(difference.Live)), value.Text(string(difference.After))
 		if strings.Contains(strings.TrimSpace(live), "\n") || strings.Contains(strings.TrimSpace(after), "\n") {
@@ -50,18 +53,18 @@ func (r *Release) learnReplacements(f report.Finding) {
 			continue
 		}
 		var inClear []string
-		holdsValue := false
+		holdsCredential := false
 		for _, side := range []json.RawMessage{difference.Live, difference.After, difference.Manifest} {
 			text := strings.TrimSpace(value.Text(string(side)))
 			switch {
 			case !value.IsString(string(side)):
 			case r.secrets.has(text) && !isShown(text), len(r.secrets.find(text, isShown)) > 0:
-				holdsValue = true
+				holdsCredential = true
 			default:
 				inClear = append(inClear, text)
 			}
 		}
-		if holdsValue {
+		if holdsCredential {
 			r.all.add(inClear...)
 		}
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/source/files/order"
 )
 
-// dumpFile is an open file, and what it has given so far.
+// dumpFile is an open file, and what it has given so far. Its Stream yields an outcome for each document: an observation, or a problem.
 type dumpFile struct {
 	*documents.Stream[outcome]
 	// documents counts all usable documents. objects counts those that are objects from a dump or a watch stream, other than Events.
@@ -44,7 +44,8 @@ type reading struct {
 	sorts      bool
 	sortFailed error
 	// names has the name of each file so far, by Origin.File.
-	names    []string
+	names []string
+	// flaws counts the audit events that lack something, such as a body. clusters numbers the clusters that a log export names.
 	flaws    audit.Flaws
 	clusters audit.Clusters
 	// lastSkipped is the time of the latest audit event that is not delivered, such as a read.
@@ -55,11 +56,13 @@ type reading struct {
 	lastLogged time.Time
 	// yearReference is about the latest time in the data other than logs. It gives the year to klog times, which have none.
 	yearReference time.Time
-	// clusterLabels is set once all files have been read.
+	// clusterLabels has the name of each cluster, by Origin.Cluster. It is set once all files have been read.
 	clusterLabels []string
-	gkeLogs       audit.GKELogs
-	copies        audit.Copies
-	// newest is the latest time in the data. It is tracked only for OnNewest.
+	// gkeLogs says which of GKE's two audit logs the input has.
+	gkeLogs audit.GKELogs
+	// copies detects the requests that were read before, as in two exports that overlap.
+	copies audit.Copies
+	// newest is the latest time in the data. It is tracked only for Reader.OnNewest, which must be told before anything is delivered.
 	newest time.Time
 }
 
@@ -69,11 +72,14 @@ func Read(ctx context.Context, paths []string, stdin io.Reader, deliver func(*ob
 	return Reader{}.Read(ctx, paths, stdin, deliver)
 }
 
-// Read is like the package's function Read, except that an object.Request may be delivered in any order.
+// Read is like the package's function Read. Depending on its Detail, it also delivers audited requests that are only counted, such as
+// reads. Those come as an object.Request, and in any order.
 func (reader Reader) Read(ctx context.Context, paths []string, stdin io.Reader, deliver func(*object.Observation)) []Problem {
 	return reader.readWithin(ctx, order.DefaultBounds, paths, stdin, deliver)
 }
 
+// readWithin is Read with bounds on the memory for sorting. It goes through the files one by one, delivering what needs no sorting. It
+// then delivers the sorted rest, and last the times that the logs reach.
 func (reader Reader) readWithin(
 	ctx context.Context, bounds order.Bounds, paths []string, stdin io.Reader, deliver func(*object.Observation),
 ) []Problem {
@@ -91,10 +97,12 @@ func (reader Reader) readWithin(
 	r.sorts = len(found) > 1 || r.OnNewest != nil
 	// Read pipes last. A pipe may go on until Ctrl-C, and no file is read after that.
 	slices.SortStableFunc(found, func(a, b documents.Source) int { return lists.FalseFirst(a.IsPipe, b.IsPipe) })
-	for items := range dumps(r.Detail).Streams(ctx, found) {
+	decoder := dumps(r.Detail)
+	for items := range decoder.Streams(ctx, found) {
 		file := &dumpFile{Stream: items}
 		r.names = append(r.names, file.Source.Name)
 		for r.step(ctx, file) {
+			// Each step handles one item.
 		}
 		r.finish(file)
 		if r.sortFailed != nil {

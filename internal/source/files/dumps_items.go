@@ -82,6 +82,8 @@ func (r *reading) takeDocument(file *dumpFile, item outcome) {
 	if item.audit {
 		input.auditEvents++
 		r.gkeLogs.Add(item.event.GKELog)
+		// An event that is not delivered still shows how far the log reaches. That time is delivered without a cluster, so it is taken
+		// only from events that name none.
 		if item.seen == nil && item.event.Cluster.Name == "" {
 			r.lastSkipped = object.Later(r.lastSkipped, item.event.At)
 		}
@@ -101,6 +103,7 @@ func (r *reading) takeDocument(file *dumpFile, item outcome) {
 		return
 	case item.audit:
 		input.writes++
+	// It is an object from a dump or a watch stream, and not from a recording.
 	case !item.recorded && !seen.Object.IsEvent():
 		if file.objects == 0 {
 			// Any number of writes may lie between two files.
@@ -129,7 +132,7 @@ func (r *reading) countDocument(file *dumpFile) {
 	r.inputs[file.Source.Input].documents++
 }
 
-// finish reports why a file gave nothing usable, or counts it as skipped.
+// finish sums up a file that has ended. If the file gave nothing usable, it reports why, or counts the file as skipped.
 func (r *reading) finish(file *dumpFile) {
 	from, explanation := file.Source, file.explanation
 	input := &r.inputs[from.Input]

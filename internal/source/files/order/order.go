@@ -12,11 +12,17 @@ import (
 )
 
 // Ordering puts the observations of all files into the order in which they happened, whatever the order of lines and files.
-// Audited requests go by time, since those that store nothing have no resourceVersion of their own. Versions go by resourceVersion.
 type Ordering struct {
-	requests, versions *sorter
-	ids                idTracker
-	someLackID         bool
+	// requests has the audited writes, stored or refused. They go by time, since those that store nothing have no resourceVersion of
+	// their own. Wherever this file says request, it means such a write.
+	requests *sorter
+	// versions has the versions of objects, which go by resourceVersion. It also takes the rest: the lines of logs, and the counted
+	// requests (Observation.Request), which are audit events without their bodies.
+	versions *sorter
+	// ids tells whether an audit ID may have come twice. someLackID means that some requests have none, so that their copies must be
+	// found by their time.
+	ids        idTracker
+	someLackID bool
 }
 
 // New returns an empty Ordering, which must be closed.
@@ -129,7 +135,8 @@ func compareRequests(a, b *object.Observation) int {
 	if byTime := a.At.Compare(b.At); byTime != 0 {
 		return byTime
 	}
-	// Some exports round times to the second, and the order of their lines proves nothing.
+	// Some exports round times to the second, and the order of their lines proves nothing. So go by resourceVersion, and put the request
+	// that made a version first. The ID and the user only make the order the same each time.
 	first, second := requestOf(a), requestOf(b)
 	return cmp.Or(
 		compareVersions(a, b),

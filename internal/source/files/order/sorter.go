@@ -21,7 +21,7 @@ type Bounds struct {
 // DefaultBounds are those of every command. Tests use smaller ones.
 var DefaultBounds = Bounds{Unsorted: 16 << 20, Packed: 32 << 20, FanIn: 32}
 
-// sorter is a stable, external merge sort.
+// sorter is a stable, external merge sort. It holds observations until they fill a run, which is a sorted and compressed batch.
 type sorter struct {
 	Bounds
 	compare func(a, b *object.Observation) int
@@ -41,7 +41,8 @@ func (s *sorter) add(seen *object.Observation) error {
 	if s.heldBytes < s.Unsorted {
 		return nil
 	}
-	packed, err := newRun(s.sortedHeld(), s.packedInMemory() >= s.Packed)
+	onDisk := s.packedInMemory() >= s.Packed
+	packed, err := newRun(s.sortedHeld(), onDisk)
 	if err != nil {
 		return err
 	}
