@@ -10,6 +10,7 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
+// helm says how to recognise Helm's writes and objects, and what to advise about them.
 var helm = &Tool{
 	Managers: []Manager{
 		{
@@ -28,6 +29,7 @@ var helm = &Tool{
 	Source:    "the release's values",
 	// Helm saves a revision's record again as each hook starts and ends.
 	Routine: func(o *object.Object, _ fields.Path, _ history.Step) bool { return IsHelmRecord(o) },
+	// This annotation names the release that writes an object. The cure is for an object that two releases write.
 	Marks: []Mark{{
 		Path:   fields.Of("metadata", "annotations", "meta.helm.sh/release-name"),
 		Source: sourceNamed(helmAPI, "Release"),
@@ -35,6 +37,7 @@ var helm = &Tool{
 	}},
 }
 
+// helmRelease names an object's release in words for the report, or returns "".
 func helmRelease(o *object.Object) string {
 	return named("Helm release", o.Annotation("meta.helm.sh/release-namespace"), o.Annotation("meta.helm.sh/release-name"))
 }

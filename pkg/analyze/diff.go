@@ -88,7 +88,8 @@ func compare(manifest, live *object.Object, options DiffOptions) (DiffResult, er
 	}
 	result, err = withoutCredentials(result, err, manifest, live, options)
 
-	// Do not cache a result of the fast path, which is cheap, nor one that needs an update, as the object is about to change.
+	// Apply leaves Live out if it sees at once that nothing differs. Such a result is too cheap to cache. One that needs an update is not
+	// cached either, as the object is about to change.
 	worthKeeping := prediction.Live != nil && !result.UpdateNeeded
 	isFinal := err == nil && !schemas.provisional && result.Err() == nil
 	if cacheable && worthKeeping && isFinal {

@@ -67,6 +67,7 @@ func SchemasOf(crds ...runtime.Object) (*Schemas, error) {
 	return &Schemas{catalog: schema.Catalog{CRD: schema.Among(definitions)}}, nil
 }
 
+// builtInSchemas serves every Diff that is given no Schemas. The zero value knows the built-in types.
 var builtInSchemas Schemas
 
 // infallible makes a SchemaFetcher of a SchemaSource.

@@ -18,7 +18,7 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/value"
 )
 
-// transport reports each request to the runs that it may belong to.
+// transport reports each request to the runs that it may belong to. A run is one call of Settles.
 type transport struct {
 	probe *Probe
 	next  http.RoundTripper
@@ -30,10 +30,12 @@ func (t transport) WrappedRoundTripper() http.RoundTripper { return t.next }
 func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	to, isResource := targetOf(request.URL)
 	if to.isSecrets() && request.Method == http.MethodGet {
+		// A failure message must not show the values of the Secrets that a client has read.
 		t.probe.noteSecrets(to.objectURL.String())
 	}
 	runs := t.probe.runsOf(request.Context(), to)
-	// A cache watches whether or not the reconciler runs.
+	// A watch is not counted, because a cache watches whether or not the reconciler runs. It only shows that there is a cache, so that a
+	// reconciler may rightly send no request.
 	asksToWatch, _ := strconv.ParseBool(request.URL.Query().Get("watch"))
 	watches := isResource && asksToWatch
 	if watches {
@@ -79,7 +81,7 @@ func (t transport) send(request *http.Request, to target) (*http.Response, *exch
 		request.Header.Set("Accept", runtime.ContentTypeJSON)
 	}
 	response, err := t.next.RoundTrip(request)
-	// client-go repeats a request that the server was too busy for.
+	// None of these counts as a write. client-go repeats a request that the server was too busy for.
 	if err != nil || response.StatusCode == http.StatusTooManyRequests || e.isDryRun() {
 		return response, nil, err
 	}
@@ -88,7 +90,8 @@ func (t transport) send(request *http.Request, to target) (*http.Response, *exch
 		return nil, nil, err
 	}
 	e.Code, e.at = response.StatusCode, time.Now()
-	if hasOutcome := e.takeAnswer(asJSON(answer)); !hasOutcome && e.unreadable == nil {
+	// The answer to a delete, or from a subresource such as scale, does not show what is stored now. The object is then read again.
+	if showsStored := e.takeAnswer(asJSON(answer)); !showsStored && e.unreadable == nil {
 		e.after, e.unreadable = t.probe.stored(request, to)
 	}
 	e.Object = e.ref(to)

@@ -12,7 +12,8 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
-// footer says how far the command looked.
+// footer says how far the command looked, and what to run next. longerLook is a command that would see slower loops, or "".
+// A label with nothing under it is not printed.
 func (v *view) footer(longerLook string) {
 	r := v.report
 	v.startSection().Caption = "Coverage"

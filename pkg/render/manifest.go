@@ -39,6 +39,9 @@ func (v *view) place(f report.Finding) {
 	v.spread(bold(f.Path), faint(place))
 }
 
+// values shows a finding's values in the Layout that its rule has chosen. StoredForm is for a value that the server stores in another form
+// than it was written, and Vanished for a zero value that it does not store. Overwritten is for a value that another writer has set, and
+// Unchanged for one that the apply leaves as it is.
 func (v *view) values(f report.Finding) {
 	values := f.Evidence.Values
 	if suggestion := f.Evidence.Suggestion; suggestion != nil {
@@ -54,6 +57,7 @@ func (v *view) values(f report.Finding) {
 	}
 }
 
+// differences shows each value, below its path if that is longer than the finding's. A change to the schema of a CRD is shortened instead.
 func (v *view) differences(f report.Finding) {
 	if v.isSchema(f) && f.Display.Fold == report.FoldByChange {
 		v.changesOf(f, v.manifestLines())
@@ -67,7 +71,7 @@ func (v *view) differences(f report.Finding) {
 	}
 }
 
-// manifestLines writes the changes of an apply inside a block.
+// manifestLines returns the writer for the changes of an apply inside a block.
 func (v *view) manifestLines() changeLines {
 	lines := v.changeLines()
 	lines.everyLine, lines.whole = true, v.full

@@ -20,6 +20,8 @@ const (
 	pathInset = 4
 )
 
+// ownership writes the body of the managers command: the owners of single fields if the user asked for a field, and else the
+// managedFields entries.
 func (v *view) ownership() {
 	objects := verdict.ByObject(v.report.Ownership)
 	switch {
@@ -78,7 +80,7 @@ func levelsOf(entry report.Ownership) [][]string {
 	return lists.Map(entry.Paths, func(path string) []string { return []string{path} })
 }
 
-// sharing is the paths, each in its levels, that the same managers own together.
+// sharing is the paths that the same managers own together. Each path is split into its elements.
 type sharing struct {
 	managers string
 	paths    [][]string
@@ -216,8 +218,10 @@ func (v *view) fieldsWithSameOwners(group []report.Field) {
 	default:
 		v.remark(yellow("Shared"), text(" by "), bold(ownersOf(group[0])))
 	}
+	const minRoom = 24
 	for _, field := range group {
-		room := max(24, v.width-pathInset-2-len(field.Path))
+		room := max(minRoom, v.width-pathInset-len(field.Path)-len(": "))
+		// A page that is passed on to other readers, such as Markdown, shows each value whole.
 		if v.isShared {
 			room = unbounded
 		}

@@ -28,6 +28,7 @@ func (v *view) top() {
 	for _, m := range r.Traffic.Measures {
 		isExact := m.Basis == report.FromAuditLog || m.Basis == report.FromCounters
 		switch {
+		// The counts could not be narrowed to the namespace or the objects that the user asked about.
 		case m.WholeServer:
 			v.startSection()
 			v.remark(faint("The server's counters know no namespace and no name. With -A they give the rate of each type."))

@@ -49,8 +49,10 @@ func isSetOnPurpose(t schema.Type, path fields.Path, desired, live *object.Objec
 	switch {
 	case custom && isDeclaredDefault(t, path, text):
 		return false
+	// It is a list item.
 	case last.Kind != fields.ByName:
 		return true
+	// It is a key of a map such as labels.
 	case path.Parent().HoldsKeys() || parent.HoldsKeys():
 		return !isServerKey(path, live)
 	case custom:
@@ -58,23 +60,24 @@ func isSetOnPurpose(t schema.Type, path fields.Path, desired, live *object.Objec
 		isValue := !value.IsMap(text) || t.At(path).IsAtomic(text)
 		return !t.Guessed && !path.Under("metadata") && isValue
 	}
-	known := slices.Contains(fullyKnown, parent.Name())
-	fill := defaults[parent.Name()][last.Name]
-	if fill == nil {
+	knowsAllDefaults := slices.Contains(fullyKnown, parent.Name())
+	defaultFor := defaults[parent.Name()][last.Name]
+	if defaultFor == nil {
 		// Go types write an empty value for an unset field, and always write resources.
 		isBlank := value.IsEmpty(text) && text != "0" && text != "false"
-		return known && last.Name != "resources" && !isBlank
+		return knowsAllDefaults && last.Name != "resources" && !isBlank
 	}
-	filled := fill(gjson.Parse(path.Parent().In(desired.JSON)), text)
+	filled := defaultFor(gjson.Parse(path.Parent().In(desired.JSON)), text)
 	if filled == "" {
-		// The field has a default only in other cases.
-		return known
+		// The field has a default only with other values in the fields beside it.
+		return knowsAllDefaults
 	}
 	// A map is judged by its fields.
 	return !value.IsMap(text) && !value.Equal(filled, text)
 }
 
 // isDeclaredDefault reports whether the CRD fills in this value, as the default of the field or as a part of a parent's default.
+// For a map or a list it is enough that there is a default. Their content is not compared.
 func isDeclaredDefault(t schema.Type, path fields.Path, text string) bool {
 	for i, element := range path {
 		filled := path[i+1:].In(t.At(path[:i]).Default(element.Name))

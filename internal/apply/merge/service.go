@@ -44,7 +44,8 @@ var typeDependent = map[string]func(spec gjson.Result) bool{
 	"externalTrafficPolicy":         isExternallyAccessible,
 }
 
-// prepareService does what the server does on an update of a Service, above all when its type changes.
+// prepareService does what the server does on an update of a Service, above all when its type changes. text is the JSON of the Service
+// that is written, and live that of the stored one. To set a member to "" with value.With removes it.
 func prepareService(text, live string) string {
 	before, after := gjson.Get(live, "spec"), gjson.Get(text, "spec")
 	spec := after.Raw

@@ -103,7 +103,8 @@ func (t *Tally) Run() Run {
 		return runOf(rest)
 	}
 	run := runOf(bursts...)
-	// Activity that continues after the last burst is a separate run, unless the next burst may still come.
+	// Activity that continues after the last burst, with enough repeats to show a timer, is a separate run. That does not hold while the
+	// next burst may still come.
 	if len(rest) >= minTimerRepeats {
 		mayComeAgain := run.Bursts > 1 && between(run.Last.UnixMicro(), lists.Last(rest).last) < 2*run.Pause
 		if !mayComeAgain {

@@ -14,17 +14,19 @@ import (
 // maxOwnerDepth bounds a walk along ownerReferences, which can form a cycle.
 const maxOwnerDepth = 8
 
-// Graph relates the tracks of a store. It does not follow later changes to that store.
+// Graph relates the tracks of a store. A track is the history of one object. The Graph does not follow later changes to the store.
 type Graph struct {
 	// Tracks is sorted by namespace, kind and name.
 	Tracks []*history.Track
-	// Contests has every claim on a target, most of them by one source.
+	// Contests has each object that others claim to write, as a Certificate claims its Secret. Most have only one claimant.
 	Contests []*Contest
 
 	store    *history.Store
 	children map[*history.Track][]*history.Track
+	// contests is Contests by the object that is claimed.
 	contests map[object.Key][]*Contest
-	// apps is indexed by name alone, because a tool's label on an object may not give the app's namespace.
+	// apps has the objects through which a tool deploys, such as Argo CD's Applications. It is indexed by name alone, because a tool's
+	// label on an object may not give the app's namespace.
 	apps map[string][]*history.Track
 	// unread has empty tracks for the objects that others refer to, but that are not in the data.
 	unread map[object.Key]*history.Track
@@ -32,10 +34,9 @@ type Graph struct {
 	listed map[object.Key]bool
 	// labelled has the owner of each object that names it in a label alone.
 	labelled map[*history.Track]*history.Track
-	// withStatus is nil until it is needed.
+	// These indexes are nil until they are needed.
 	withStatus *statusIndex
-	// byUID is nil until it is needed.
-	byUID map[string]*history.Track
+	byUID      map[string]*history.Track
 	// pods counts by namespace.
 	pods map[string]int
 }

@@ -11,7 +11,7 @@ import (
 // Timed is anything that embeds a Moment.
 type Timed interface{ When() Moment }
 
-// RunOf returns the latest run among items that are in order.
+// RunOf returns the latest run, which is a period of continuous activity, among items that are in order.
 func RunOf[T Timed](items []T) activity.Run { return runAfter(nil, items) }
 
 // Run returns the latest run among some steps of the field. If steps has all that the Series still keeps, the older steps that
@@ -43,6 +43,7 @@ func timedBy[T Timed](run activity.Run, latest []T) activity.Run {
 // Within returns the items that belong to a run. If all do, as is usual, it makes no copy.
 func Within[T Timed](run activity.Run, items []T) []T {
 	belongs := func(item T) bool {
+		// The times of a run have whole microseconds.
 		at := item.When().At.Truncate(time.Microsecond)
 		return !at.Before(run.First) && !at.After(run.Last)
 	}
@@ -56,17 +57,17 @@ func Within[T Timed](run activity.Run, items []T) []T {
 func (r *EventSummary) Run(count int) activity.Run { return activity.Spread(r.First, r.Last, count) }
 
 // Densest returns the most consecutive items that fit into span. If several stretches have that many, it returns the latest.
-func Densest[T Timed](items []T, span time.Duration) (run []T) {
+func Densest[T Timed](items []T, span time.Duration) (densest []T) {
 	start := 0
 	for end, item := range items {
 		for item.When().At.Sub(items[start].When().At) > span {
 			start++
 		}
-		if end-start+1 >= len(run) {
-			run = items[start : end+1]
+		if end-start+1 >= len(densest) {
+			densest = items[start : end+1]
 		}
 	}
-	return run
+	return densest
 }
 
 // Seqs returns the version that each item came in.

@@ -46,9 +46,13 @@ func (s *Series) noteFirstDated(next Step) {
 // long pause before the first dated write, and so the loop would never count as stopped. DatedPause is the pause to use instead:
 // the longest between the dated writes or, if those are too few to show one, the average of the whole run.
 func (s *Series) withDatedPause(run activity.Run) activity.Run {
-	if !run.First.Before(s.datedFrom) || run.Last.Before(s.datedFrom.Truncate(time.Microsecond)) {
+	// The times of a run have whole microseconds.
+	beginsUndated := run.First.Before(s.datedFrom)
+	endsUndated := run.Last.Before(s.datedFrom.Truncate(time.Microsecond))
+	if !beginsUndated || endsUndated {
 		return run
 	}
+	// Count all writes, those that Steps no longer keeps too, and then drop the undated ones.
 	tally := s.earlier.Clone()
 	for _, step := range s.Steps {
 		tally.Add(step.At)
@@ -75,7 +79,7 @@ func (s *Store) noteStart(track *Track, seen *object.Observation) {
 // StartOf returns the time from which the data shows the writes to an object, or the zero time.
 func (s *Store) StartOf(track *Track) time.Time {
 	if len(track.Incarnations) >= maxRecent {
-		// The earlier ones have been dropped.
+		// The object has been recreated so often that its earliest uids, with their times, are no longer kept.
 		return track.Incarnations[0].At
 	}
 	return object.Earlier(object.Earlier(s.starts[track.groupKind()], s.auditedFrom), s.WatchedFrom)

@@ -28,6 +28,7 @@ func oscillation(field *ChangingField) []history.Step {
 	if len(field.Steps) < Reorders || field.Path.IsConditionStatus() {
 		return nil
 	}
+	// Signal has the steps without an excuse. repeats is how often they set the commonest value.
 	steps := withoutCorrections(field.Signal)
 	repeats := mostRepeats(steps)
 	switch {

@@ -23,7 +23,8 @@ const maxCreators = 1000
 // storage is what each source shows of the objects of one type.
 type storage struct {
 	audited, watched changes
-	stream           stream
+	// stream has the number and the time range of the watched versions.
+	stream stream
 	// firstCreations has the creations that came before any other version of the type. They may be the initial list of a watch,
 	// so they count only within the time of the other versions.
 	firstCreations activity.Tally
@@ -37,6 +38,7 @@ type storage struct {
 
 // changes is what has happened to the objects of one type.
 type changes struct {
+	// versions includes the other three. unknown counts the writes that may or may not have stored a version.
 	versions, unknown, created, deleted int
 	// hidesDeletions means that some objects went without being counted.
 	hidesDeletions bool
@@ -112,6 +114,7 @@ func (m *creators) add(owner report.ObjectRef, client string) {
 func (m *creators) count(made creator) {
 	counted := *m
 	if counted[made] == 0 {
+		// If the map is full, drop the half with the fewest objects.
 		lists.Prune(counted, maxCreators, func(a, b creator) int { return counted.compare(b, a) })
 	}
 	// An assignment to a map also stores the key again, so the strings must be copied each time.
@@ -149,6 +152,7 @@ func (l *Ledger) describeStorage(key typeKey, s *storage, row *report.Type) {
 		row.Objects = &objects
 		row.Bytes = s.reported.Bytes
 	}
+	// set gives the time that the chosen source covers.
 	happened, set := s.audited, l.countSets[report.FromAuditLog]
 	if happened.versions == 0 {
 		happened, set = s.watched, l.countSets[report.FromVersions]

@@ -13,6 +13,8 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
+// Names come from the cluster or from files. Where this file trims the leading dashes of one, that keeps it from being read as a flag.
+
 // On returns a kubectl command for one object. It puts type/name before the first of the words that is a flag.
 func (k Kubectl) On(ref report.ObjectRef, words ...string) string {
 	flags := slices.IndexFunc(words, func(word string) bool { return strings.HasPrefix(word, "-") })
@@ -92,8 +94,8 @@ func (k Kubectl) Remove(o *object.Object, paths ...fields.Path) string {
 // first. A path that the object lacks is skipped.
 func removals(o *object.Object, paths ...fields.Path) (operations []string) {
 	for _, path := range paths {
-		positional, whole := path.Positional(o.JSON)
-		if !whole || path.In(o.JSON) == "" {
+		positional, hasAllItems := path.Positional(o.JSON)
+		if !hasAllItems || path.In(o.JSON) == "" {
 			continue
 		}
 		for i, element := range path {
