@@ -19,6 +19,9 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
+// This file has the reads that diff makes in a live cluster. A record is a copy of the desired state that a tool keeps there, such as
+// the Secret of a Helm revision.
+
 // subjects lists only the metadata of the objects in scope. Their labels and annotations are enough to find their records.
 func (d *liveDiff) subjects(ctx context.Context) ([]*object.Object, error) {
 	offered, err := d.discovery(ctx)
@@ -128,6 +131,7 @@ func (d *liveDiff) means(target collect.Target, ref report.ObjectRef) bool {
 	return (target.Name == "" || target.Name == ref.Name) && slices.ContainsFunc(d.targetTypes[target], isItsType)
 }
 
+// get returns nil, and no error, for an object that does not exist.
 func (d *liveDiff) get(ctx context.Context, ref report.ObjectRef) (live *object.Object, err error) {
 	t, err := d.Client.TypeOf(ctx, kschema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind))
 	if err == nil {
@@ -141,6 +145,7 @@ func (d *liveDiff) get(ctx context.Context, ref report.ObjectRef) (live *object.
 
 func storageType(kind string) cluster.Type { return cluster.Known("", "v1", kind, object.Plural(kind)) }
 
+// revisions lists the metadata of Helm's records. kind is Secret or ConfigMap, as Helm can store them in either.
 func (d *liveDiff) revisions(ctx context.Context, kind, namespace string) ([]*object.Object, error) {
 	query := cluster.Query{Type: storageType(kind), Namespace: namespace, Labels: "owner=helm", MetadataOnly: true}
 	found, err := d.read(ctx, query)
@@ -150,6 +155,7 @@ func (d *liveDiff) revisions(ctx context.Context, kind, namespace string) ([]*ob
 	return lists.Filter(found, tools.IsHelmRecord), nil
 }
 
+// record reads the whole of a record that revisions has listed.
 func (d *liveDiff) record(ctx context.Context, revision *object.Object) (*object.Object, error) {
 	t := storageType(revision.Kind)
 	stored, err := d.Client.Get(ctx, t, revision.Namespace, revision.Name)

@@ -43,7 +43,8 @@ const (
 	maxServers = 32
 
 	unstoredWrites = "writes that store nothing"
-	bothRights     = "needs get on " + cluster.MetricsPath + " and /debug/api_priority_and_fairness/*"
+	// bothRights names the permissions for the counters and for the requests in flight.
+	bothRights = "needs get on " + cluster.MetricsPath + " and /debug/api_priority_and_fairness/*"
 )
 
 var errOtherServer = errors.New("each request for " + cluster.MetricsPath + " reached another API server")
@@ -71,7 +72,7 @@ type Survey struct {
 	Tasks *backport.WaitGroup
 	// CoversCluster means that the scope is the whole cluster. The server's counters cannot be split by namespace, name or label.
 	CoversCluster bool
-	// AsksAbout reports whether an object is a subject, going by its type and name alone.
+	// AsksAbout reports whether the user has asked about an object, going by its type and name alone.
 	AsksAbout func(report.ObjectRef) bool
 	// HasRead reports whether any type could be listed so far.
 	HasRead func() bool
@@ -88,12 +89,11 @@ type Look struct {
 
 	// first has the first reading of each server, by its start time.
 	first map[float64]*cluster.Counters
-	// counts is how far the counters have risen since the first reading. Unstored is the writes among them that failed or changed
-	// nothing.
+	// counts is how far the counters have risen since the first reading. Counts.Unstored sums the writes that failed or changed nothing.
 	counts map[cluster.WriteType]object.Counts
 	// samplerErr is why no more requests in flight can be read, or nil.
 	samplerErr error
-	// fetchedAt has the places whose objects have been read.
+	// fetchedAt has the targets of caught writes whose objects have been read, so that each is read once.
 	fetchedAt map[place]bool
 }
 
@@ -142,7 +142,8 @@ func (l *Look) Run(ctx context.Context) {
 		watching, ended := context.WithCancel(ctx)
 		go func() {
 			l.Tasks.Wait()
-			if time.Until(l.Start.Add(l.For)) > minRound {
+			// The watches also end when --for is over. The look must then be left to take its last reading.
+			if endedEarly := time.Until(l.Start.Add(l.For)) > minRound; endedEarly {
 				ended()
 			}
 		}()
@@ -224,6 +225,7 @@ func (l *Look) lookBriefly(ctx context.Context) error {
 	}
 	candidates := l.worthSampling(firstSpan + briefLook)
 	if len(candidates) == 0 {
+		// Nothing is sampled, so conclude must not report these writes as uncaught.
 		l.counts = nil
 		return nil
 	}
@@ -328,6 +330,7 @@ func (l *Look) conclude(ctx context.Context, err error) {
 	case apierrors.IsForbidden(err), apierrors.IsForbidden(l.samplerErr):
 		l.Out.Unchecked(report.Gap{What: unstoredWrites, Why: bothRights})
 	case ctx.Err() != nil, errors.Is(err, context.Canceled):
+		// The look was cut short, which says nothing about the server.
 	case err != nil:
 		l.Out.Unchecked(report.Gap{What: unstoredWrites, Why: "no counters from " + cluster.MetricsPath + ": " + l.Client.Why(err)})
 	case l.samplerErr != nil:

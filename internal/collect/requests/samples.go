@@ -14,6 +14,9 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
+// This file turns the writes that were caught in flight into input for the rules. A suspect is one user's writes of one type to one
+// place. A place is an object or, for creates, a namespace. A tally says how often a suspect was caught without a new version following.
+
 // maxOwners bounds the walk from a caught object up to the named one.
 const maxOwners = 4
 
@@ -120,6 +123,7 @@ func (l *Look) fetchPlace(ctx context.Context, w Watch, caught suspect) {
 	if l.fetchedAt[caught.place()] {
 		return
 	}
+	// Bound the memory of a long watch. A place is then read once more.
 	if len(l.fetchedAt) >= 2*maxCaught {
 		clear(l.fetchedAt)
 	}

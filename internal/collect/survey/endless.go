@@ -28,7 +28,7 @@ type endedWatch struct {
 
 // keepWatching advances the report's time, so that a loop is seen to stop even if nothing is written any more. The time does not
 // advance while the server does not answer, because changes would then be missed.
-// It also restarts the watches that have ended. With sweeps, it starts watches for new types too.
+// It also restarts the watches that have ended. sweeps means that the survey reads all types, and so must watch new types too.
 func (s *liveSurvey) keepWatching(ctx context.Context, sweeps bool) {
 	ctx, cancel := context.WithDeadline(ctx, s.start.Add(s.For))
 	defer cancel()

@@ -33,7 +33,7 @@ func (s *liveSurvey) takeContext(ctx context.Context, seen *object.Observation) 
 	s.out.AddRelated(seen)
 }
 
-// namesObjects reports whether the subjects were named one by one.
+// namesObjects reports whether the user has named single objects, and not whole types.
 func (s *liveSurvey) namesObjects() bool { return len(s.Targets) > 0 && s.Targets[0].Name != "" }
 
 // readClusterScopedOwner reads an owner that is a cluster-scoped custom resource. The queries for one namespace do not return it.
@@ -47,9 +47,10 @@ func (s *liveSurvey) readClusterScopedOwner(ctx context.Context, o *object.Objec
 		s.replay(ctx, cluster.Query{Type: s.types[at], Name: owner.Name})
 		// Events about cluster-scoped objects are kept in default.
 		if s.Needs[rules.Events] {
-			s.readEventsIn(ctx, "default", func(about report.ObjectRef) bool {
+			isSubject := func(about report.ObjectRef) bool {
 				return s.asksAbout(about, s.targets) && about.Namespace == s.Namespace
-			})
+			}
+			s.readEventsIn(ctx, "default", isSubject)
 		}
 	}
 }
@@ -68,6 +69,7 @@ func (s *liveSurvey) readSources(ctx context.Context, o *object.Object) {
 
 // readNode reads the node of a pod that is not ready. Few users who may read a pod may also read its node, so a failure is not a gap.
 func (s *liveSurvey) readNode(ctx context.Context, pod *object.Object) {
+	// A survey of the whole cluster, without names or a selector, reads the nodes anyway.
 	hasAllNodes := s.Namespace == "" && !s.IsNarrow()
 	if hasAllNodes || !s.Needs[rules.Pods] || !pod.Is("", "Pod") {
 		return

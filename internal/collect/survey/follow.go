@@ -20,7 +20,8 @@ func (w Work) startStreaming(out *sink.Sink) (stop func()) {
 	case w.OnWrites != nil:
 		return w.whileWatching(tick, func() { w.streamWrites(out) })
 	case w.OnNews != nil:
-		return w.whileWatching(newsTick, func() { w.OnNews(out.TakeNews(false)) })
+		const isLast = false
+		return w.whileWatching(newsTick, func() { w.OnNews(out.TakeNews(isLast)) })
 	case w.OnFinding != nil:
 		return w.whileWatching(tick, out.Announcer(w.OnFinding))
 	}
@@ -40,7 +41,8 @@ func (w Work) whileWatching(every time.Duration, tell func()) (stop func()) {
 			case <-time.After(wait):
 			}
 			total := w.Progress.Total.Load()
-			if w.Client != nil && (total == 0 || w.Progress.Done.Load() < total) {
+			isLive := w.Client != nil
+			if isLive && (total == 0 || w.Progress.Done.Load() < total) {
 				continue
 			}
 			start := time.Now()
@@ -63,7 +65,8 @@ func (w Work) streamWrites(out *sink.Sink) {
 	}
 }
 
-// startRecording revises the recording now and then until stop is called, so that a killed run leaves a safe one too.
+// startRecording begins the recording of --record. A credential may become known only after a line that holds it was written. So a live
+// run revises the recording now and then until stop is called, in case it is killed before the end.
 func (w Work) startRecording(out *sink.Sink) (stop func()) {
 	if w.Recorder == nil {
 		return func() {}

@@ -16,6 +16,9 @@ import (
 )
 
 // This file reads one query of a live survey: first its history, and then its changes as they happen.
+//
+// A subject is an object that the user has asked about. The purpose of a query is named if the user has named its type, and forChildren
+// if it only looks for what a subject owns. Any other query has the purpose swept.
 
 // spawn starts a task that reads one query.
 func (s *liveSurvey) spawn(ctx context.Context, query cluster.Query, why purpose) {
@@ -52,7 +55,7 @@ func (s *liveSurvey) read(ctx context.Context, query cluster.Query, why purpose)
 	if s.requests != nil && !past.CannotWatch {
 		s.requests.AddWatch(requests.Watch{Feed: feed, Query: query, ForChildren: why == forChildren})
 	}
-	if query.Name != "" && found && past.Listed == 0 {
+	if existsNow := past.Listed > 0; query.Name != "" && found && !existsNow {
 		s.out.Gap(collect.GapIn(query, "it has been deleted, so only its history was read"))
 	}
 	// A named object that does not exist is watched only with --for, during which it may be created.
@@ -70,14 +73,14 @@ func (s *liveSurvey) read(ctx context.Context, query cluster.Query, why purpose)
 // watchOn follows a feed for as long as --for asks. If a named type has no history, it watches for a minute instead.
 func (s *liveSurvey) watchOn(ctx context.Context, feed *cluster.Feed, query cluster.Query, past cluster.Past, why purpose) {
 	until := s.start.Add(s.For)
-	if past.NoReplay != "" && ctx.Err() == nil {
-		gap := collect.GapIn(query, past.NoReplay)
+	if whyNoHistory := past.NoReplay; whyNoHistory != "" && ctx.Err() == nil {
+		gap := collect.GapIn(query, whyNoHistory)
 		gap.What = "the history of " + gap.What
 		s.out.Gap(gap)
 		if why == named && s.MayWait && s.For == 0 && !past.CannotWatch {
 			until = time.Now().Add(fallbackWatch)
 			s.Progress.Until.Store(until.UnixMilli())
-			s.Notice(fmt.Sprintf("no history of %s: %s; watching for a minute instead (Ctrl-C reports now)", query, past.NoReplay))
+			s.Notice(fmt.Sprintf("no history of %s: %s; watching for a minute instead (Ctrl-C reports now)", query, whyNoHistory))
 		}
 	}
 	if !past.CannotWatch {
@@ -118,10 +121,12 @@ func (s *liveSurvey) take(ctx context.Context, t cluster.Type, seen *object.Obse
 			s.readContext(ctx, o)
 		}
 	case !s.mayBeOwned(seen):
+		// If it is a Secret, its values must still be hidden in other objects.
 		s.out.Learn(o)
 		return
 	default:
 		seen.Related = true
+		// A workload is read whole, because its status may be why its owner waits.
 		if seen.MetadataOnly && o.RollsOut() {
 			s.readOwnedWorkload(ctx, t, o)
 		}

@@ -155,7 +155,8 @@ func (c *Counters) addWrites(labels map[string]string, count int) {
 	}
 }
 
-// CountsVersions is false for a server that is too old to count them, which leaves Unchanged at 0.
+// CountsVersions reports whether the server counts the versions that it stores. An old one does not, so Since cannot tell how many
+// writes have changed nothing.
 func (c *Counters) CountsVersions() bool { return len(c.versions) > 0 }
 
 // continues reports whether two readings can be of one server, whose counters never fall. The start

@@ -20,6 +20,7 @@ var lookupCall = regexp.MustCompile(`\{\{[^}]*\blookup\s+["(.$]`)
 // Upgrades notes whether one revision of a Helm release has the same manifest as another, which shows upgrades that change nothing. It
 // must see the records before the redactor removes their content. The zero value is ready.
 type Upgrades struct {
+	// releases is keyed by namespace and name.
 	releases map[[2]string]*releaseState
 }
 
@@ -64,6 +65,7 @@ func (u *Upgrades) Of(record *object.Object) *object.Upgrade {
 // release returns the state of a record's release, and creates it if the release is new. To make room, it forgets the releases that
 // were upgraded longest ago.
 func (u *Upgrades) release(record *object.Object) (release *releaseState, known bool) {
+	// The strings are cloned, so that they do not keep the whole record in memory.
 	key := object.Key{Namespace: record.Namespace, Name: record.Label("name")}.Clone()
 	name := [2]string{key.Namespace, key.Name}
 	if u.releases == nil {

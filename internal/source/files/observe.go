@@ -30,7 +30,7 @@ type outcome struct {
 	event audit.Event
 }
 
-// dumps returns the decoder for the files of --from.
+// dumps returns the decoder for the files of --from. detail says which requests of an audit log are wanted.
 func dumps(detail Detail) documents.Decoder[outcome] {
 	return documents.Decoder[outcome]{
 		Envelope: audit.NoEnvelope(),
@@ -98,6 +98,7 @@ func observe(outcomes []outcome, doc documents.Document, detail Detail) []outcom
 		looksLikeObject := doc.Has("metadata") && (hasResourceVersion || doc.Has("apiVersion"))
 		switch {
 		case doc.Has("metadata") || doc.Has("kind"):
+			// It may be meant as an object, so keep the parser's error.
 		case documents.MentionsAudit(text):
 			err = documents.ErrAuditLike
 		default:
@@ -118,7 +119,7 @@ func observe(outcomes []outcome, doc documents.Document, detail Detail) []outcom
 	return append(outcomes, outcome{seen: seen})
 }
 
-// observeEvents appends the audit events that a document is or holds.
+// observeEvents appends the audit events that a document is or holds, and a problem for each event that is cut off.
 func observeEvents(outcomes []outcome, doc documents.Document, detail Detail) []outcome {
 	cut := audit.EachEvent(doc, detail, func(event audit.Event) {
 		outcomes = append(outcomes, outcome{seen: event.Seen, event: event, audit: true, line: doc.FirstLine()})

@@ -20,7 +20,7 @@ type eventSearch struct {
 	found, cut int
 	// around has the members of each record around the place of the search, the outermost first.
 	around [][]value.Member
-	// list is what the list around the document says, or nil.
+	// list is nil unless the document is an item of a larger answer of a log store. It has what that answer says, such as the cluster.
 	list *envelope
 }
 
@@ -46,6 +46,7 @@ func (s *eventSearch) among(members []value.Member, depth int) {
 	s.around = append(s.around, members)
 	defer func() { s.around = s.around[:len(s.around)-1] }()
 	switch {
+	// An event whose body is spread over members such as "responseObject.spec.replicas" is left to inRecord.
 	case isEvent && !hasSpreadBody(members):
 		s.add(s.plainRequest(members))
 	case hasMap("protoPayload"):

@@ -28,17 +28,19 @@ type request struct {
 	// code is the HTTP code, or 0 if there is no answer yet. status is the log's own copy of the Status.
 	code   int
 	status string
-	// times are those of the event, the best first, as timeCell gives them.
+	// times are the event's timestamps as text, the best first.
 	times []string
 	// bodyFlaw is why the response body is lost. lostRequest means that the request body is lost.
 	bodyFlaw    object.Flaw
 	lostRequest bool
 	// unreadable means that the export has lost who wrote what.
 	unreadable bool
-	record     envelope
-	gkeLog     GKELogs
+	// record is what the log store's record around the event says: its time, its cluster and its platform.
+	record envelope
+	// gkeLog says which of GKE's two audit logs the event is from.
+	gkeLog GKELogs
 
-	// These are only for counting. received is a time, and addresses is JSON.
+	// These are only for counting requests. received is a time, pod is the client's pod as namespace/name, and addresses is JSON.
 	stage, uri, received, pod, addresses string
 }
 
@@ -88,6 +90,7 @@ func (r request) observation() *object.Observation {
 		seen.Deleted = true
 		write.UID = strings.Clone(r.statusField("details.uid").Str)
 	}
+	// A Kubernetes Event says nothing without its content.
 	isEventWithoutBody := r.resource == "events" && seen.Object == nil
 	// A create without a name still shows that its client got through.
 	lacksName := write.Target.Name == "" && r.verb != "create" && r.verb != object.VerbDeleteCollection

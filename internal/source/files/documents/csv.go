@@ -93,7 +93,7 @@ func (s *splitter) csvSeparator() (separator rune, isTable bool) {
 
 // csvTable sends each row of the rest of the file as a JSON map from column to cell.
 func (s *splitter) csvTable(separator rune, hasHeader bool) {
-	before := s.line - 1
+	linesAbove := s.line - 1
 	input := &rowReader{splitter: s}
 	table := csv.NewReader(input)
 	table.Comma = separator
@@ -110,7 +110,7 @@ func (s *splitter) csvTable(separator rune, hasHeader bool) {
 		cells, err = table.Read()
 		if err == nil {
 			line, _ := table.FieldPos(0)
-			s.send(chunk{text: csvRecord(columns, cells), line: before + line})
+			s.send(chunk{text: csvRecord(columns, cells), line: linesAbove + line})
 		}
 	}
 	if limits.Exceeded(err) {

@@ -37,7 +37,7 @@ func (s *splitter) skipHelmText() bool {
 	switch {
 	case s.atHelmRelease():
 		s.inHelmRelease = true
-		// In the values, a marker can only be inside a string, where it is indented.
+		// Skip to the first ---. In the values, such a line can only be inside a string, where it is indented.
 		s.skipUntil(func(line []byte) bool { return isMarker(line) || isLine(line, helmNotes) })
 	case s.inHelmRelease && isLine(s.peekLine(0), helmManifests):
 		s.advance(len(s.peekLine(0)))

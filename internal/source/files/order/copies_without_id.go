@@ -9,7 +9,10 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
 )
 
-// mergeByTime merges the copies of a request that has no id, in a cursor that is sorted by time. It holds one second at a time.
+// Exports of an audit log can overlap, so that one request is in several files. This file finds such copies where they lack an audit id.
+
+// mergeByTime takes a cursor that is sorted by time, and returns one in which the copies are merged. It holds one second at a time, or
+// less if that would take more than DefaultBounds.Unsorted bytes.
 func mergeByTime(sorted cursor) cursor {
 	next, failure := sorted()
 	takeSecond := func() (second []*object.Observation) {
@@ -38,7 +41,7 @@ func mergeByTime(sorted cursor) cursor {
 	}
 }
 
-// likeness is who did what.
+// likeness is what all copies of a request share: the user, and the subject, which is the verb and its target.
 type likeness struct {
 	subject
 	user string
@@ -91,5 +94,6 @@ func (s sighting) isCopiedBy(seen *object.Observation) bool {
 	if isRepeat || bothHaveIDs || s.seen.At.Sub(seen.At).Abs() >= unit {
 		return false
 	}
+	// The resourceVersions and the server's answers must be equal too, as far as both exports have them.
 	return agree(first.Sent, second.Sent) && mayBeOne(s.seen, seen)
 }
