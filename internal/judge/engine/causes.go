@@ -29,7 +29,9 @@ type linker struct {
 // about.
 func link(world *rules.World, findings []*rules.Finding) []*rules.Finding {
 	slices.SortStableFunc(findings, func(a, b *rules.Finding) int { return a.Object.Compare(b.Object) })
+	// Of the findings that rest only on Events, drop those that name no loop, and those whose Events another finding shows.
 	findings = withoutRepeats(resolveAwaiting(findings))
+	// A finding on reads is linked last, by linkReads.
 	ranked := lists.Filter(findings, func(f *rules.Finding) bool { return isRanked(f) && f.Reads == nil })
 	slices.SortStableFunc(ranked, likelierCauseFirst)
 	l := newLinker(world.Graph, ranked)
@@ -102,7 +104,7 @@ func newLinker(related *family.Graph, ranked []*rules.Finding) *linker {
 	return l
 }
 
-// isRanked reports whether a finding can be a cause or an effect at all.
+// isRanked reports whether a finding can be a cause or an effect at all. Its rule then has a rank, and a lower rank is a likelier cause.
 func isRanked(f *rules.Finding) bool { return f.Rank > 0 }
 
 // likelierCauseFirst orders findings so that one that can explain another comes before it. Problems come before notes, and wasted

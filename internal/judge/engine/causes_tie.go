@@ -11,20 +11,30 @@ import (
 
 // This file has the conditions that every link must meet, whichever step proposes it.
 
-// tie sets the cause of an effect that has none yet, if the two overlap in time. It does nothing if that would form a cycle, or
-// if the root cause is only info and the effect is a problem.
+// tie sets the cause of an effect that has none yet, if the two overlap in time. It does nothing if that would form a cycle, or if the
+// root of the cause cannot explain the effect.
 func tie(effect, cause *rules.Finding) {
-	// A finding that goes on, even one that is only info, is not the effect of a loop that has stopped.
-	outlastsCause := root(cause).Evidence.Stopped && !effect.Evidence.Stopped
-	tooMild := root(cause).Severity == report.Info && (effect.Severity != report.Info || outlastsCause) && !endedWith(effect, root(cause))
-	if effect.Cause == nil && root(cause) != effect && !tooMild && overlap(effect, cause) && !exceedsShuffle(effect, root(cause)) {
+	first := root(cause)
+	formsCycle := first == effect
+	if effect.Cause == nil && !formsCycle && !isTooMildFor(effect, first) && overlap(effect, cause) && !exceedsShuffle(effect, first) {
 		effect.Cause = cause
 	}
 }
 
+// isTooMildFor reports whether a cause cannot explain an effect because the cause is only info. A loop that has stopped is info too,
+// and explains only what has stopped as well.
+func isTooMildFor(effect, cause *rules.Finding) bool {
+	if cause.Severity != report.Info || endedWith(effect, cause) {
+		return false
+	}
+	isProblem := effect.Severity != report.Info
+	outlastsCause := cause.Evidence.Stopped && !effect.Evidence.Stopped
+	return isProblem || outlastsCause
+}
+
 // exceedsShuffle reports whether wasted writes must stay a finding of their own, although a list in status keeps being reordered. That
-// is so if they differ from the stored object in known fields, are not hot, and clearly outnumber the reorderings. They then also come
-// when the list keeps its order, so sorting it would not end them.
+// is so if they differ from the stored object in known fields, come less often than HotPace, and clearly outnumber the reorderings.
+// They then also come when the list keeps its order, so sorting it would not end them.
 func exceedsShuffle(effect, cause *rules.Finding) bool {
 	hasOwnFault := effect.Wasted && len(effect.Evidence.Paths) > 0
 	shufflesStatus := cause.IsShuffle && cause.Field.Under("status")

@@ -13,7 +13,7 @@ import (
 // This file follows a value from one object to another. No reference is needed, because a long value that is new each time
 // cannot be equal by chance.
 
-// newValue is one small part that a recent change has set.
+// newValue is a place where a recent change has set a value. That place may lie inside the finding's field.
 type newValue struct {
 	finding *rules.Finding
 	// depth is how deep in its object the value lies.
@@ -26,6 +26,7 @@ func (l *linker) linkCopies() {
 	places := map[string][]newValue{}
 	var values []string
 	for _, f := range l.ranked {
+		// HasEverNewValues marks a field that gets a new value with each change.
 		if f.Cause != nil || !f.HasEverNewValues {
 			continue
 		}

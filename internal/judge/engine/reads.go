@@ -17,6 +17,8 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
+// This file handles the gets and lists in an audit log. A reading is all the repeats of one such request by one client.
+
 // judgeReads returns the reads that repeat like a loop, the busiest first.
 func (c *cluster) judgeReads(world *rules.World) (judged []*rules.JudgedRead) {
 	if !world.Since.IsZero() {
@@ -58,8 +60,9 @@ func ownTallies(reading *traffic.Reading, writes []*history.Activity) []*activit
 	return lists.Map(lists.Filter(writes, reading.IsByClientOf), func(a *history.Activity) *activity.Tally { return &a.Tally })
 }
 
-// linkReads ties reads to a loop of the same client's writes in the same passes. The rest of one client's reads are one incident.
+// linkReads ties reads to a loop of the same client's writes in the same reconciles. The rest of one client's reads are one incident.
 func (l *linker) linkReads(findings []*rules.Finding) {
+	// loops has each user's likeliest causes. It has at most maxLeaders of them, so that the linking takes linear time.
 	loops := map[string][]*rules.Finding{}
 	for _, f := range l.ranked {
 		for _, writer := range f.Evidence.Writers {
@@ -72,7 +75,8 @@ func (l *linker) linkReads(findings []*rules.Finding) {
 	slices.SortStableFunc(reads, func(a, b *rules.Finding) int {
 		return cmp.Or(lists.FalseFirst(a.Severity == report.Info, b.Severity == report.Info), b.Evidence.Changes-a.Evidence.Changes)
 	})
-	// first has the finding that leads the incident of each client. It is the busiest of its gravest reads.
+	// first has the finding that leads each incident, which is the busiest of the most severe. The IncidentKey of a read names its
+	// client, and whether it is refused.
 	first := map[string]*rules.Finding{}
 	for _, f := range reads {
 		read := f.Reads[0]
@@ -92,7 +96,8 @@ func (l *linker) linkReads(findings []*rules.Finding) {
 	}
 }
 
-// isWokenBy reports whether a client reads a family that it keeps changing. Each change starts a pass, with any number of reads.
+// isWokenBy reports whether a client reads and keeps changing objects under the same topmost owner. Each change starts a reconcile,
+// with any number of reads.
 func (l *linker) isWokenBy(reads, loop *rules.Finding) bool {
 	isReader := func(w report.Writer) bool {
 		return w.User == reads.Reads[0].User && w.Manager == reads.Reads[0].Program
@@ -123,7 +128,7 @@ func comeInSamePasses(reads, loop *rules.Finding) bool {
 	return read.Tally.ComesWith(writes, max(minMargin, read.Run.Pace()/5))
 }
 
-// coverReads says how many reads were judged, and which were excused.
+// coverReads says how many reads were judged, and which were excused. It also sets c.reported, for ReadSums.
 func (c *cluster) coverReads(world *rules.World, findings []*rules.Finding, coverage *report.Coverage) {
 	coverage.Reads = c.reads.Count
 	c.reported = map[*traffic.Reading]bool{}

@@ -51,16 +51,16 @@ type sourceConflict struct {
 func checkCompetingSources(p *Pass) {
 	conflicts := map[*history.Track]sourceConflict{}
 	var targets []*history.Track
-	// add records the first conflict on each target. One source alone is no conflict.
-	add := func(target *history.Track, r sourceConflict) {
+	// add records the first conflict on each target. One source alone is no conflict. Field is nil for a field that has never changed.
+	add := func(target *history.Track, conflict sourceConflict) {
 		switch known, isKnown := conflicts[target]; {
-		case len(r.sources) < 2:
+		case len(conflict.sources) < 2:
 		case !isKnown:
-			conflicts[target] = r
+			conflicts[target] = conflict
 			targets = append(targets, target)
-		case target.Field(known.path) == nil && target.Field(r.path) != nil:
+		case target.Field(known.path) == nil && target.Field(conflict.path) != nil:
 			// A tool can mark its objects in several ways. The mark that changes is the one in use.
-			known.path = r.path
+			known.path = conflict.path
 			conflicts[target] = known
 		}
 	}
@@ -86,23 +86,23 @@ func checkCompetingSources(p *Pass) {
 }
 
 // alternatingMark finds the sources that a tracking label or annotation names in turn.
-func alternatingMark(track *history.Track, field *shape.ChangingField, marks []tools.Mark) (r sourceConflict) {
+func alternatingMark(track *history.Track, field *shape.ChangingField, marks []tools.Mark) (conflict sourceConflict) {
 	at := slices.IndexFunc(marks, func(mark tools.Mark) bool { return field.Path.Within(mark.Path) })
 	if at < 0 {
-		return r
+		return conflict
 	}
 	for _, step := range field.Loop {
 		if source := marks[at].Source(track.Last(), value.Text(step.To)); source.Name != "" {
-			r.sources = lists.AppendNew(r.sources, source)
+			conflict.sources = lists.AppendNew(conflict.sources, source)
 		}
 	}
-	r.path, r.cure = field.Path, marks[at].Cure
-	return r
+	conflict.path, conflict.cure = field.Path, marks[at].Cure
+	return conflict
 }
 
 // alternatingOwners finds one operator that makes each of its resources the object's owner in turn.
 // If two operators do that, it is a fight.
-func alternatingOwners(p *Pass, track *history.Track) (r sourceConflict) {
+func alternatingOwners(p *Pass, track *history.Track) (conflict sourceConflict) {
 	for _, field := range p.Classes.Fields(track) {
 		if !field.Path.Under("metadata", "ownerReferences") {
 			continue
@@ -113,43 +113,44 @@ func alternatingOwners(p *Pass, track *history.Track) (r sourceConflict) {
 		adoptions := lists.Filter(field.Steps, func(step history.Step) bool { return value.Field(step.To, "kind") != "" })
 		if len(adoptions) >= minAdoptions {
 			owner := gjson.Parse(adoptions[0].To)
-			r.sources = lists.AppendNew(r.sources, report.ObjectRef{
+			conflict.sources = lists.AppendNew(conflict.sources, report.ObjectRef{
 				APIVersion: owner.Get("apiVersion").Str, Kind: owner.Get("kind").Str, Namespace: track.Ref.Namespace,
 				Name: owner.Get("name").Str,
 			})
 		}
 	}
-	r.path = fields.Of("metadata", "ownerReferences")
-	r.cure = "Make each of them create its object under a different name, or keep only one of them. " +
+	conflict.path = fields.Of("metadata", "ownerReferences")
+	conflict.cure = "Make each of them create its object under a different name, or keep only one of them. " +
 		"If you delete the current owner, the object is deleted too."
-	return r
+	return conflict
 }
 
-func reportSourceConflict(p *Pass, target *history.Track, r sourceConflict) {
-	slices.SortFunc(r.sources, report.ObjectRef.Compare)
-	f := p.Report(target, report.Error, r.path)
+func reportSourceConflict(p *Pass, target *history.Track, conflict sourceConflict) {
+	slices.SortFunc(conflict.sources, report.ObjectRef.Compare)
+	f := p.Report(target, report.Error, conflict.path)
 	// Origin is cleared, because no one source is the object's origin.
-	f.Fight, f.Explains, f.Origin = true, r.sources, ""
+	f.Fight, f.Explains, f.Origin = true, conflict.sources, ""
 	f.NeverConverges = true
-	f.Evidence.Sources = r.sources
-	names := plain.List(lists.Map(r.sources, func(source report.ObjectRef) string { return nameOfSource(source, target.Ref) }), 4)
+	f.Evidence.Sources = conflict.sources
+	names := plain.List(lists.Map(conflict.sources, func(source report.ObjectRef) string { return nameOfSource(source, target.Ref) }), 4)
 	quantifier := "all"
-	if len(r.sources) == 2 {
+	if len(conflict.sources) == 2 {
 		quantifier = "both"
 	}
 	f.say("%s %s claim %s", names, quantifier, target.Ref)
-	f.advise("Only one of %s can have this object. %s", names, r.cure)
+	f.advise("Only one of %s can have this object. %s", names, conflict.cure)
 
-	series := target.Field(r.path)
+	series := target.Field(conflict.path)
 	// It takes three changes to go there, back and there again.
 	const minChanges = 3
 	if series == nil || len(series.Steps) < minChanges {
-		f.note("%s", cmp.Or(r.effect, "The data shows no change back and forth yet, but each will undo what the other writes."))
+		f.note("%s", cmp.Or(conflict.effect, "The data shows no change back and forth yet, but each will undo what the other writes."))
 		return
 	}
 	f.blame(history.Regulars(series.Steps)...)
-	p.showSteps(f, series, series.Steps, len(r.sources))
-	// The conflict lasts as long as both sources exist, so it is an error even if the writes are slow or have paused.
+	p.showSteps(f, series, series.Steps, len(conflict.sources))
+	// showSteps lowers a slow or paused loop to info, and says so in notes. Undo that if the specs of both sources still name the target,
+	// because the conflict lasts as long as they do.
 	if len(p.Claimants(target)) > 1 {
 		f.Severity, f.Evidence.Notes = report.Error, nil
 		f.Evidence.Stopped, f.ending = false, ""

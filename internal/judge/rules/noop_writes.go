@@ -36,11 +36,13 @@ var noopWrites = &Rule{
 }
 
 func checkNoopWrites(p *Pass, track *history.Track) {
-	// ProvenLevel counts each write as a repeat, because a write that changes nothing is known to be of no use.
+	// A level rates how much a run of writes looks like a loop. ProvenLevel counts each write as a repeat, even several in one reconcile,
+	// because a write that changes nothing is known to be of no use.
 	clients := lists.Filter(p.Classes.Activities(track, activity.StoredNothing), func(a *shape.JudgedActivity) bool {
 		return a.Run.ProvenLevel() >= activity.Slow && a.Run.Pace() <= shape.SlowLoop
 	})
 	if len(clients) == 0 {
+		// No audit log shows such writes, but a live run may have caught them in flight.
 		p.checkSampledNoops(track)
 		return
 	}
@@ -51,23 +53,28 @@ func checkNoopWrites(p *Pass, track *history.Track) {
 		severity = report.Warning
 	}
 	f := p.Report(track, severity, nil)
+	// These writes show that a controller keeps reconciling, but not why. So the engine is told to prefer another finding as the cause.
 	f.Symptom, f.StoresNothing, f.Wasted = true, true, true
 	for _, client := range clients {
 		f.blame(client.Writer)
 	}
 	f.Evidence.Changes = busiest.Run.Count
 	f.say("%s writing %s, and nothing %s", f.keeps(), track.Ref, verbChanges)
-	p.showRun(f, busiest.Run, 1)
+	const writesPerRound = 1
+	p.showRun(f, busiest.Run, writesPerRound)
 	for _, other := range clients[1:] {
 		f.note("%s sent %d more to %s.", nameOfWriter(other.Writer), other.Run.Count, targetWords(track.Ref, other.Writer.Subresource))
 	}
 	last := busiest.Request
-	f.note("Each %s succeeded and left the object as it was, last at resourceVersion %d.", last.Verb, max(last.Stored, last.Sent))
+	// The log may lack the resourceVersion of the response (Stored) or of the request (Sent), which is then 0.
+	resourceVersion := max(last.Stored, last.Sent)
+	f.note("Each %s succeeded and left the object as it was, last at resourceVersion %d.", last.Verb, resourceVersion)
 	if last.MayBeDryRun {
 		f.Certainty = report.Inferred
 		f.note("This export drops the query string, so dry runs would look the same.")
 	}
 	explainRequest(f, last)
+	// explainRequest has put into Paths the fields in which the request differs from the stored object.
 	if len(f.Evidence.Paths) > 0 && tools.ManagerOf(busiest.Writer.Manager, "").Role == tools.Deployer {
 		f.advise("Put the stored values of these fields into %s.", f.codeToChange())
 		return

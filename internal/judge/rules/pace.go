@@ -14,6 +14,9 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
+// This file puts the pace of a loop into its finding. A run is the latest stretch of repeated activity. It is Known if the data has
+// times for it, and it has several Bursts if it stops and starts again.
+
 // setPace records when a loop ran, and how fast. One round of the loop has perRound occurrences.
 func (f *Finding) setPace(run activity.Run, perRound int) {
 	if !run.Known {
@@ -24,6 +27,7 @@ func (f *Finding) setPace(run activity.Run, perRound int) {
 	// The count, the length and the period that a reader sees must agree.
 	if run.Count > 1 && run.Bursts > 1 {
 		period = run.Span() / time.Duration(run.Count-1)
+		// DatedPause is set if the run begins with writes that have no time. Those make Pause look too long.
 		if run.DatedPause == 0 {
 			f.note("The loop comes in bursts: %d so far, with up to %s between them.", run.Bursts, plain.Duration(run.Pause))
 		}
@@ -70,6 +74,7 @@ func (p *Pass) showRun(f *Finding, run activity.Run, perRound int) {
 	writers := lists.Map(f.Evidence.Writers, func(w report.Writer) *history.Writer {
 		return &history.Writer{Manager: w.Manager, User: w.User, Subresource: w.Subresource}
 	})
+	// Check drops a finding that has converged, which is a short burst after a creation or an edit.
 	f.converged = !f.NeverConverges && p.Classes.Converged(f.Track, run, writers...)
 	// A controller that gets many new objects at once sends requests that achieve nothing, but only until it has handled them all.
 	if f.Wasted && !f.NeverConverges && p.Classes.EndedAfterStart(f.Track, run, writers...) {
@@ -89,8 +94,8 @@ func (f *Finding) noteCeiling(p *Pass, exceeded *excuse.Excuse) {
 	}
 }
 
-// lowerByName lowers a loop to info if the name of its field or object suggests healthy work, unless the loop is hot. suggested names
-// that work, and is "" if there is none.
+// lowerByName lowers a loop to info if the name of its field or object suggests healthy work, unless the loop is hot, which is
+// the fastest level. suggested names that work, and is "" if there is none.
 func (p *Pass) lowerByName(f *Finding, run activity.Run, suggested string) {
 	// Writes that left no time are hot if there are too many of them for the time that has passed.
 	mustBeHot := run.Count >= activity.MinHot && !run.First.IsZero() && run.PaceUntil(p.Now) <= activity.HotPace

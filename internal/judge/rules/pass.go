@@ -46,6 +46,7 @@ type Pass struct {
 }
 
 // Check runs rules on all objects. It goes object by object, so that each is unpacked once, and lists the findings rule by rule.
+// It drops a finding that has converged, which means that its writes were only a burst that settled.
 func Check(world *World, rules []*Rule) (findings []*Finding, tooEarly []report.Gap) {
 	passes := lists.Map(rules, func(rule *Rule) *Pass { return &Pass{World: world, rule: rule} })
 	for _, track := range world.Tracks {
@@ -72,7 +73,7 @@ func Check(world *World, rules []*Rule) (findings []*Finding, tooEarly []report.
 func checkUnexplained(world *World, passes []*Pass) {
 	found := map[*history.Track][]*Finding{}
 	for _, pass := range passes {
-		// A finding with Awaits may yet be dropped, and reads explain no write. So neither counts as an explanation.
+		// A finding with Awaits rests only on an Event, and may yet be dropped. Reads explain no write. So neither is an explanation.
 		for _, f := range lists.Filter(pass.findings, func(f *Finding) bool { return f.Awaits == "" && f.Reads == nil }) {
 			for _, track := range append([]*history.Track{f.Track}, f.Involves...) {
 				found[track] = append(found[track], f)
@@ -103,7 +104,9 @@ func CheckManifest(world *World, rules []*Rule, prediction *predict.Prediction) 
 func (p *Pass) Report(track *history.Track, severity report.Severity, path fields.Path) *Finding {
 	f := p.start(track.Ref, severity, path)
 	f.Track = track
+	// Only in these groups of rules does a running program take part, which AddController can then name.
 	f.hasProgram = p.rule.Doc.Group == LoopGroup || p.rule.Doc.Group == StuckGroup
+	// A change to status is mostly a controller's reaction to something else.
 	f.Symptom = path.Under("status")
 	// If the owner itself keeps changing, the current one is not the object's origin.
 	if !path.Under("metadata", "ownerReferences") {

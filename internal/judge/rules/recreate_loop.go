@@ -15,7 +15,8 @@ import (
 )
 
 const (
-	// minIncarnations is how many uids one name must have. A person who tries something out deletes an object once or twice.
+	// minIncarnations is how many uids one name must have within recreateSpan. An incarnation is the life of one uid. A person who tries
+	// something out deletes an object once or twice.
 	minIncarnations = 4
 	// minEvictions replaces it for a pod that was evicted, because drains move a pod a few times.
 	minEvictions = 8
@@ -43,6 +44,7 @@ var recreateLoop = &Rule{
 }
 
 func checkRecreateLoop(p *Pass, track *history.Track) {
+	// If the object is a GitOps app, its tool may count how often it has put deployed objects back.
 	for _, repairs := range tools.RepairsOf(track) {
 		if repairs.Creates && repairs.Count >= minIncarnations && repairs.Pace.Period <= activity.SlowestFailure {
 			reportCreatedByApp(p, track, repairs)
@@ -73,6 +75,7 @@ func checkRecreateLoop(p *Pass, track *history.Track) {
 		return
 	}
 
+	// The helpers for evidence take changes to a field, so each creation is given that form.
 	steps := lists.Map(repeats, func(each history.Incarnation) history.Step {
 		return history.Step{Moment: each.Moment, Writer: each.Creator, To: `"created"`}
 	})
@@ -138,7 +141,8 @@ func isRecreatedByDesign(p *Pass, track *history.Track) bool {
 		return false
 	}
 	scaled := owner.Field(fields.Of("spec", "replicas")) != nil || p.IsAutoscaled(owner)
-	// While one rollout overtakes another, a pod can be replaced several times at the same revision.
+	// While one rollout overtakes another, a pod can be replaced several times at the same revision. So each change to the owner's pod
+	// template explains two pods.
 	isRolled := len(owner.Templates()) >= len(track.Incarnations)/2
 	return scaled || isRolled || tools.IsHook(owner.Last())
 }

@@ -41,6 +41,7 @@ var refusedWrites = &Rule{
 func checkRefusedWrites(p *Pass, track *history.Track) {
 	runs := lists.Filter(p.Classes.Activities(track, activity.Refused), func(a *shape.JudgedActivity) bool { return a.Run.KeepsFailing() })
 	if len(runs) == 0 {
+		// No audit log shows such refusals, but a live run may have caught the writes in flight.
 		p.checkSampledRefusals(track)
 		return
 	}
@@ -55,7 +56,8 @@ func checkRefusedWrites(p *Pass, track *history.Track) {
 // refusals. A client that succeeds in every reconcile, and is refused in it too, is still in a loop.
 func gotThrough(a *shape.JudgedActivity) bool {
 	const rarely = 20
-	return !a.GotThrough.Before(a.Run.Last) && a.Successes > 0 && (a.Successes <= 2 || rarely*a.Successes <= a.Run.Count)
+	endsInSuccess := a.Successes > 0 && !a.GotThrough.Before(a.Run.Last)
+	return endsInSuccess && (a.Successes <= 2 || rarely*a.Successes <= a.Run.Count)
 }
 
 // reportAuditedRefusals reports the first of the runs, and mentions the others in notes.
@@ -84,6 +86,7 @@ func (p *Pass) reportAuditedRefusals(track *history.Track, runs []*shape.JudgedA
 		f.Certainty = report.Inferred
 		f.note("This export drops the query string, so dry runs would look the same.")
 	}
+	// The failure message of a test quotes the server by itself.
 	if !p.ForTest {
 		f.advise("%s", p.serverSays(last))
 	}
@@ -100,8 +103,10 @@ func (p *Pass) reportAuditedRefusals(track *history.Track, runs []*shape.JudgedA
 
 // sayRefused sets the message. It also marks the finding as wasted requests if the refusal is only a symptom.
 func (f *Finding) sayRefused(refusal *object.Refusal) {
-	// These refusals are only symptoms. A conflict shows that someone else writes, and AlreadyExists shows that a reconcile ran.
-	f.Wasted = isAlreadyDone(refusal) || (refusal.Code == http.StatusConflict && !strings.Contains(refusal.Message, "Apply failed"))
+	// A conflict over the resourceVersion only shows that someone else writes, and AlreadyExists that a reconcile ran.
+	// A conflict over field ownership in a server-side apply is a problem of its own.
+	isOwnershipConflict := strings.Contains(refusal.Message, "Apply failed")
+	f.Wasted = isAlreadyDone(refusal) || (refusal.Code == http.StatusConflict && !isOwnershipConflict)
 	if refusal.Subresource == "eviction" {
 		f.say("%s trying to evict %s, and the server %s %s", f.clientsKeep(), f.Object, verbAnswers, answerOf(refusal))
 		f.Display.Brief = "eviction refused"

@@ -30,6 +30,8 @@ var rejectedManifest = &Rule{
 	Manifest: checkRejectedManifest,
 }
 
+// checkRejectedManifest reports Faults, which violate the schema, and Refusals, which are the server's other reasons. Either has an
+// Obstacle if fields of the live object cause it.
 func checkRejectedManifest(p *Pass, apply *predict.Prediction) {
 	reportApplierRefusals(p, apply)
 	for _, fault := range apply.Faults {

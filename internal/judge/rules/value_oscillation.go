@@ -18,11 +18,13 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
-// statusOscillationRank comes after a flapping condition, which says more than a reason or a counter that changes with it.
-const statusOscillationRank = 55
-
-// afterChurnRank lets a field that keeps getting new values come first.
-const afterChurnRank = 61
+// These replace the rule's rank in some findings. Of two findings, the one with the lower rank is the likelier cause.
+const (
+	// statusOscillationRank comes after a flapping condition, which says more than a reason or a counter that changes with it.
+	statusOscillationRank = 55
+	// afterChurnRank lets a field that keeps getting new values come first.
+	afterChurnRank = 61
+)
 
 var valueOscillation = &Rule{
 	ID: "value-oscillation",
@@ -58,6 +60,7 @@ func reportOscillation(p *Pass, track *history.Track, field *shape.ChangingField
 			f.Rank++
 		}
 	}
+	// Loop has the changes that make up the oscillation. A round of it usually takes two: there and back.
 	steps, perRound := field.Loop, 2
 	f.blame(history.Regulars(steps)...)
 	switch {
@@ -67,6 +70,7 @@ func reportOscillation(p *Pass, track *history.Track, field *shape.ChangingField
 		explainShuffle(f)
 		f.IsShuffle = true
 		if isOutpaced(p, track, field) {
+			// The other field is the cause, but the advice to sort the list still applies.
 			f.Rank, f.KeepsFixes = afterChurnRank, true
 		}
 	case isRemovedByUnknown(steps):
@@ -153,7 +157,8 @@ func (p *Pass) adviseOnOneWriter(f *Finding, steps []history.Step, values []stri
 
 // clientsBehind says what is known of the clients that write under one manager's name.
 func (p *Pass) clientsBehind(track *history.Track, steps []history.Step) string {
-	if !track.WasAudited() {
+	wasAudited := track.WasAudited()
+	if !wasAudited {
 		return "Two programs may be writing under that one name. To check, run driftcheck again with --from and the API server's audit log."
 	}
 	var users []string
@@ -163,7 +168,7 @@ func (p *Pass) clientsBehind(track *history.Track, steps []history.Step) string 
 		}
 	}
 	if len(users) == 0 {
-		return remedy.FindInAuditLog(true, p.Platform)
+		return remedy.FindInAuditLog(wasAudited, p.Platform)
 	}
 	return fmt.Sprintf("The audit log shows that the writes come from %s. Several replicas or programs can share one user.",
 		plain.List(users, 3))

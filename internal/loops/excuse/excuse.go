@@ -18,7 +18,7 @@ import (
 type Excuse struct {
 	// Name says what the activity is, for the report.
 	Name string
-	// Ceiling is the shortest time between passes that the excuse covers. Activity that stays faster loses the excuse.
+	// Ceiling is the shortest time between two reconciles that the excuse covers. Activity that stays faster loses the excuse.
 	Ceiling time.Duration
 	// ownCeiling, if set, derives a longer Ceiling from the object's own spec.
 	ownCeiling func(Subject) time.Duration
@@ -97,7 +97,7 @@ func (e *Excuse) Holds(s Subject, run activity.Run) bool {
 type FieldExcuses struct {
 	// Steps has the excuse of each step, or nil.
 	Steps []*Excuse
-	// Work is the excuse that covers the whole field directly, and not because the field changes along with another. It may be nil.
+	// Work is the excuse that covers the field as a whole, or nil. It is not set for a field that only changes along with a covered one.
 	Work *Excuse
 	// Exceeded is an excuse that would fit if the field changed more slowly.
 	Exceeded *Excuse
@@ -106,7 +106,7 @@ type FieldExcuses struct {
 // Fields judges the fields of an object. For each, sides has the writers that take turns on it, or nil.
 // An excuse for one writer's work does not cover a field on which several take turns.
 //
-// The first pass finds an excuse for each single change, and then one for the field as a whole. The second pass extends a
+// The first loop finds an excuse for each single change, and then one for the field as a whole. The second loop extends a
 // whole-field excuse to the fields that only change along with that field, such as the status counters that follow
 // spec.replicas.
 func (l List) Fields(s Subject, all []*history.Series, sides [][]*history.Writer) []FieldExcuses {

@@ -12,6 +12,7 @@ import (
 )
 
 // This file has the excuses that cover all changes to a field. Some also cover the fields that change along with it.
+// They go by a field's regular writers (history.Regulars), which are those that have changed it more than once.
 
 // handover is a field that one part of a tool sets and another clears, such as a quota that admission charges.
 var handover = &Excuse{
@@ -37,12 +38,14 @@ var scaling = &Excuse{
 		// No real load makes an autoscaler switch between the same two counts every few seconds.
 		const swings, fastest = 10, 5 * time.Second
 		racing := len(series.Steps) >= swings && history.Values(series.Steps) <= 2 && history.RunOf(series.Steps).Period < fastest
+		// Scales means that the writer goes through the scale subresource. Only the Ceiling limits such a writer.
 		return writers[0].Scales() || !racing
 	},
 	alsoCovers: func(other, covered *history.Series) bool {
-		// Counters go up and down one pod at a time.
+		// A counter in status goes up and down one pod at a time, so it may change several times for each change of the replica count.
+		const stepsPerScaling = 4
 		isCounter := other.Path.Under("status") && amountForm.MatchString(cmp.Or(lists.Last(other.Steps).To, "0"))
-		return (isCounter && other.Total <= 4*covered.Total) || changesOnlyWith(other, covered)
+		return (isCounter && other.Total <= stepsPerScaling*covered.Total) || changesOnlyWith(other, covered)
 	},
 }
 

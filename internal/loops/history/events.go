@@ -14,6 +14,7 @@ import (
 // EventSummary sums an object's Events of one reason. Recorders drop and merge Events, so Count is a
 // lower bound.
 type EventSummary struct {
+	// Name is the reason, and Source the component that reports Message.
 	Name, Source string
 	// Instance is the reportingInstance of its latest Event.
 	Instance string
@@ -26,7 +27,7 @@ type EventSummary struct {
 	First, Last    time.Time
 	// InSeries means that its latest Event is a series, whose count its recorder stores only now and then.
 	InSeries bool
-	// Revisions has the revisions of a source that its Events name, each with the time at which it first came.
+	// Revisions has the revisions, such as Git commits, that a deployment tool names in these Events. Each has the time of its first Event.
 	Revisions map[string]time.Time
 
 	counts   map[string]int // by Event, as each is seen again whenever its count rises

@@ -50,7 +50,7 @@ type LogMessage struct {
 	Recent   []Moment
 }
 
-// Run returns its latest run.
+// Run returns the latest stretch of time in which the message kept coming.
 func (m *LogMessage) Run() activity.Run { return timedBy(m.Tally.Run(), m.Recent) }
 
 // Last is the time of its latest line.

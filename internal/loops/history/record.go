@@ -17,7 +17,7 @@ const (
 	wholeSteps = 2
 )
 
-// record adds what one write changed, and returns each change with its step.
+// record adds what one write changed, and returns each change with its step. A step is a change to one field, with its time and its writer.
 //
 // If items were added to a keyed list or removed from it, record also adds a step for the list itself. A loop that gives its
 // item a new name each time shows only there.
@@ -42,7 +42,7 @@ func (t *Track) record(w *write) ([]fields.Change, []Step) {
 		if !isItem || !cameOrWent || list.Under("status") {
 			continue
 		}
-		// Prefer the writer that is recorded, which is that of an item that came.
+		// managedFields show who added an item, but who removed one can only be inferred. So prefer the step of an item that came.
 		known := byList[list.String()]
 		if known.Writer == nil || (known.Inferred && step.Writer != nil) {
 			byList[list.String()] = step
@@ -54,7 +54,7 @@ func (t *Track) record(w *write) ([]fields.Change, []Step) {
 		}
 		list := change.Path.Parent()
 		if step, changed := byList[list.String()]; changed {
-			// An item with a new name each time never repeats, but the list around it does.
+			// The values of a membership step are the keys of the items, and not the items.
 			step.Membership = true
 			step.Reordered = false
 			step.From = comparer.Keys(list, list.In(w.before.JSON))
@@ -81,13 +81,14 @@ func wasSetAt(second time.Time, o *object.Object, change fields.Change) bool {
 	return len(owners) == 1 && !second.IsZero() && owners[0].Time.Equal(second)
 }
 
+// recordGeneration notes a rise of metadata.generation.
 func (t *Track) recordGeneration(w *write, changes []fields.Change) {
 	by := w.after.Generation - w.before.Generation
 	if by <= 0 || w.before.Generation <= 0 {
 		return
 	}
 	rise := GenerationRise{Moment: t.now, By: by}
-	// No changed field explains the rise, or not all of it.
+	// If the changed fields do not explain all of the rise, keep the writers whose managedFields entries have changed.
 	if len(changes) == 0 || by > 1 {
 		rise.Movers = w.movers()
 	}
@@ -108,6 +109,7 @@ func (t *Track) recordTemplate(w *write) {
 
 func templateSum(o *object.Object) uint64 { return value.Sum(o.Get("spec.template").Raw) }
 
+// recordChange finds the writer of one change, and adds the step to the series of its field.
 func (t *Track) recordChange(w *write, change fields.Change) Step {
 	step := w.attribute(change)
 	path := change.Path

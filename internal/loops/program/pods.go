@@ -36,7 +36,7 @@ type container struct {
 type pod struct {
 	*template
 	name string
-	// host is the host name, where that is not the name of the pod.
+	// host is the host name, where that is not the name of the pod: spec.hostname or, with hostNetwork, the name of the node.
 	host            string
 	resourceVersion uint64
 	// ending marks a pod that has finished, or is being deleted.
@@ -53,6 +53,7 @@ type trouble struct {
 	restarts  int
 }
 
+// addPod stores or removes a pod. It ignores a version that has only metadata, or that is older than the known one.
 func (x *Index) addPod(o *object.Object, deleted bool) {
 	key, spec := nameOf(o), o.Get("spec")
 	if known := x.pods[key]; !spec.Exists() || (known != nil && known.resourceVersion > o.ResourceVersion) {

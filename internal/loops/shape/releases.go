@@ -16,8 +16,9 @@ import (
 // Release is a Helm release, as the labels of its records and the annotations of its objects show it.
 type Release struct {
 	Ref report.ObjectRef
-	// Records has one child per revision, oldest first.
+	// Records has the Secret or ConfigMap of each revision, oldest first.
 	Records []Child
+	// Members are the objects that the release deploys.
 	Members []*history.Track
 }
 
@@ -59,6 +60,7 @@ func Releases(tracks []*history.Track) (releases []Release) {
 func (r Release) IdleRecords() []Child {
 	const minFailed = 3
 	failed := lists.Count(r.Records, func(record Child) bool { return tools.HelmRevisionOf(record.Track.Last()).Failed })
+	// At least a third of the revisions have failed.
 	keepsFailing := failed >= minFailed && 3*failed >= len(r.Records)
 	if keepsFailing && !r.isRunByHand() {
 		return r.Records
