@@ -65,6 +65,7 @@ func (p pass) requeuesAtOnce() bool { return p.requeue.isAtOnce() }
 // endlessRequeue returns a failure if the reconciler asked for an immediate requeue in nearly all passes after it had converged.
 func endlessRequeue(passes []pass) *failure {
 	asking := lists.Filter(passes, pass.requeuesAtOnce)
+	// A pass that fails has no result, and a few passes may fail.
 	if len(asking) < len(passes)-toleratedErrors || len(asking) == 0 {
 		return nil
 	}

@@ -28,11 +28,12 @@ func (v *view) withoutGone(incidents []*verdict.Incident) []*verdict.Incident {
 	}
 	return lists.Filter(incidents, func(incident *verdict.Incident) bool {
 		f := incident.First()
-		// Two clients that read one object have findings with the same rule and path, and only one of them may have stopped.
+		// A stopped loop is info. Rule and path are not enough: two clients that read one object share them, and only one may have stopped.
 		return f.Severity != report.Info || !gone[report.LongFindingID(f.Rule, f.Object, f.Path)]
 	})
 }
 
+// goneLabel reads "too early" if this run is too short to show that the loop has ended.
 func goneLabel(g report.Gone) span {
 	if g.TooEarly {
 		return yellow("too early")
@@ -93,6 +94,7 @@ func describePace(pace report.Pace) string {
 }
 
 // describeAftermath says what this run has seen of a finding that is gone, and whether that is enough to call it ended.
+// g.Before is its pace in the baseline. g.After is the time that this run shows without the loop, with the field's changes in that time.
 func (v *view) describeAftermath(g report.Gone) string {
 	lasted := plain.Duration(seconds(g.After.Seconds))
 	var sentences []string

@@ -18,15 +18,16 @@ const (
 	// Up to allShownUpTo incidents are all shown in full. Of more, only the first few are.
 	allShownUpTo = 5
 	firstFew     = 3
-	// maxListed keeps the list to one screen. A page that can be searched and scrolled has room for more.
+	// maxListed keeps the list to one screen. An HTML page, in which the reader can unfold an incident, has room for more.
 	maxListed       = 25
 	maxListedOnPage = 200
 )
 
-// incidents shows the list, then the incidents that matter most in full, then what is gone.
+// incidents shows the list, then the incidents that matter most in full, then the findings of the baseline that are gone.
+// An incident that is listed but not shown in full is folded. With --full, none is.
 func (v *view) incidents(all []*verdict.Incident) {
 	gone := v.goneGroups()
-	// The findings of diff are changes to review, so none is folded.
+	// The findings of these two commands are there to be reviewed one by one, so none is folded.
 	if v.report.Command == "diff" || v.report.Command == "managers" {
 		for _, incident := range all {
 			v.block(incident)

@@ -77,11 +77,12 @@ type item struct {
 	Rows   [][]span
 	Header []string
 	// Links has, for each row of a table, the id of the finding that it stands for, or "".
-	Links    []string
+	Links []string
+	// Bullet makes a paragraph one point of a list.
 	Bullet   bool
 	Timeline *timeline
 
-	// below has the last cell of each row, where a terminal shows that on lines of its own.
+	// below, if set, has one more cell for each row. A terminal shows it on lines of its own, and the other formats as the last column.
 	below []string
 	// unwrapped keeps each row of a table on one line.
 	unwrapped bool
@@ -185,6 +186,7 @@ func (p *page) row(spans ...span)       { p.addRow(linesForm, textIndent, spans.
 func (p *page) rows(rows [][]span)      { p.add(item{Form: tableForm, Rows: rows, indent: textIndent}) }
 func (p *page) command(line string)     { p.copyable(commandForm, line, 0) }
 
+// copyable writes a command or a snippet, two columns further in than the text. inset adds to that, as under a bullet.
 func (p *page) copyable(form form, content string, inset int) {
 	if content != "" {
 		p.addRow(form, textIndent+2+inset, cyan(content))

@@ -31,6 +31,7 @@ func display(raw json.RawMessage) string {
 	return plain.Text(content)
 }
 
+// bareInFlow matches a string that is shown without quotes inside a map or a list: a name, a path or a flag.
 var bareInFlow = regexp.MustCompile(`^[A-Za-z/][\w./@=-]*$|^--?[A-Za-z][\w./=-]*$`)
 
 // flow writes a map or a list as YAML does on one line, with spaces at which it can be wrapped.
@@ -48,7 +49,8 @@ func flow(text string) string {
 }
 
 func displayWithin(raw json.RawMessage, width int) string {
-	return plain.Shorten(display(raw), max(12, width))
+	const minWidth = 12
+	return plain.Shorten(display(raw), max(minWidth, width))
 }
 
 func isMultiline(a, b json.RawMessage) bool {
@@ -58,7 +60,7 @@ func isMultiline(a, b json.RawMessage) bool {
 	return value.IsString(string(a)) && value.IsString(string(b)) && (lines(a) || lines(b))
 }
 
-// changeLines writes changes inside a block.
+// changeLines returns a writer for changed values, which indents them by two columns under the text of a finding.
 func (v *view) changeLines() changeLines {
 	write := func(spans ...span) { v.row(append([]span{spaces(2)}, spans...)...) }
 	return changeLines{write: write, room: v.room() - 2}
@@ -67,6 +69,7 @@ func (v *view) changeLines() changeLines {
 // pair shows two values one above the other or, where they are long, what differs between them.
 func (v *view) pair(firstLabel string, first json.RawMessage, secondLabel string, second json.RawMessage) {
 	const labelWidth = 10
+	// Unlike changeLines, manifestLines does not shorten long values.
 	lines := v.manifestLines()
 	long := max(widthOf(text(display(first))), widthOf(text(display(second)))) > lines.room-labelWidth
 	hasParts := value.Size(string(first)) > 0 && value.Size(string(second)) > 0

@@ -16,7 +16,8 @@ const maxCycle = 8
 // writeLog writes one entry per write, and folds those that repeat.
 type writeLog struct {
 	*page
-	now                           time.Time
+	now time.Time
+	// These say whether each entry names its object, and that object's namespace.
 	namesObjects, namesNamespaces bool
 	// introduced has the managers whose tool has been named.
 	introduced map[string]bool

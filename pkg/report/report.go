@@ -43,7 +43,8 @@ type Report struct {
 	// FieldStream takes the place of Fields where there can be millions. Package render writes it as it writes Fields.
 	// A report of package analyze never has one.
 	FieldStream FieldStream `json:"-"`
-	// These are for the top command. Clients and Objects are grouped by Basis. Each list has the busiest first.
+	// These are for the top command. Clients and Objects are grouped by their Basis, which is where a count comes from.
+	// Each list has the busiest first.
 	Traffic *Traffic     `json:"traffic,omitempty"`
 	Clients []Client     `json:"clients,omitzero"`
 	Types   []Type       `json:"types,omitzero"`

@@ -47,7 +47,7 @@ func (p *predictor) isFrozen(cause metav1.StatusCause, path fields.Path) bool {
 	if cause.Type == metav1.CauseTypeForbidden {
 		return frozenWords.MatchString(cause.Message)
 	}
-	// The message starts with the refused value, which can hold any word. So match only what follows that value.
+	// The message starts with the refused value in quotes, which can be long and hold any word. So match only what follows that value.
 	end := cause.Message[max(0, len(cause.Message)-maxMessage):]
 	return frozenWords.MatchString(end[strings.LastIndex(end, `": `)+1:])
 }
@@ -98,6 +98,7 @@ func (p *predictor) isImmutable(change fields.Change) bool {
 	if !object.IsBuiltIn(p.Live.Group()) {
 		return p.isFrozenByRule(change.Path)
 	}
+	// freezes has a test for each built-in kind with fields that are immutable in every version of Kubernetes.
 	isFrozen := freezes[p.Live.GroupVersionKind().GroupKind().String()]
 	if isFrozen != nil && isFrozen(update{change, p.Live, p.After}) {
 		return true
@@ -115,6 +116,7 @@ func (p *predictor) mutableSince(change fields.Change) int {
 	return former.mutableSince
 }
 
+// minorVersion is that of the server, or 0 if it is unknown.
 func (p *predictor) minorVersion() int {
 	if p.options.MinorVersion == nil {
 		return 0

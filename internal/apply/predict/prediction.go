@@ -34,15 +34,18 @@ type Prediction struct {
 	Absence Absence
 	// Unknown has the fields that the schema lacks, and Faults the other violations of the schema. Refusals has the server's other reasons
 	// to refuse the apply, except those in Immutable.
-	Unknown   []schema.Fault
-	Faults    []Fault
-	Refusals  []Rejection
+	Unknown  []schema.Fault
+	Faults   []Fault
+	Refusals []Rejection
+	// Immutable has the changes to fields that are fixed at creation, and Changes the other values that the apply sets or removes.
 	Immutable []Frozen
 	Changes   []PredictedChange
-	Phantoms  []Phantom
+	// Phantoms are the fields in which manifest and live object differ, although the apply leaves them as they are.
+	Phantoms []Phantom
 	// Stamps are the values that a webhook changes on every write.
 	Stamps []fields.Change
-	Stuck  []Stuck
+	// Stuck has the fields that have left the manifest, but that the apply does not remove.
+	Stuck []Stuck
 	// Unrepaired is drift that the apply leaves. Each goes From the live value To the manifest's.
 	Unrepaired []fields.Change
 
@@ -66,7 +69,7 @@ type Prediction struct {
 	normalised string
 	// asWritten and asNormalised are Desired and normalised, for looking up many paths.
 	asWritten, asNormalised *fields.Tree
-	// doubted and doubtAt index Doubts by path, and conflicting indexes Conflicts.
+	// doubted has the paths of Doubts, and conflicting those of Conflicts. doubtAt has the reason of the first doubt at each path.
 	doubted, conflicting fields.PathSet
 	doubtAt              map[string]string
 }
@@ -114,8 +117,8 @@ func (p *Prediction) holders(path fields.Path) []object.Entry {
 // WritersOf returns the entries that own the live value of a change. It returns none for a value that the apply adds, and for a
 // new order of a merged list, because nobody owns those.
 func (p *Prediction) WritersOf(change fields.Change) []object.Entry {
-	owners, whole := fields.Owners(p.Live.ManagedFields, change.Path)
-	added := change.From == "" && !whole
+	owners, inAtomicValue := fields.Owners(p.Live.ManagedFields, change.Path)
+	added := change.From == "" && !inAtomicValue
 	keyedReorder := change.Reordered && !p.Type.Shape(change.Path).Atomic()
 	if added || keyedReorder {
 		return nil
@@ -161,7 +164,9 @@ func (p *Prediction) PartsOf(path fields.Path) []fields.Path {
 func (p *Prediction) Differences(change fields.Change) (all []report.Difference) {
 	details := []fields.Change{change}
 	if !change.Reordered {
-		comparer := fields.Comparer{Layout: p.Type.Shape, Positions: true, Leaves: change.From != "" && change.To != ""}
+		// A value that is added or removed is shown whole, and not leaf by leaf.
+		isReplaced := change.From != "" && change.To != ""
+		comparer := fields.Comparer{Layout: p.Type.Shape, Positions: true, Leaves: isReplaced}
 		details = comparer.Values(change.Path, change.From, change.To)
 	}
 	for _, detail := range details {

@@ -120,7 +120,8 @@ func (t Type) Defaulted() (names []string) {
 	return names
 }
 
-// IsAtomic reports whether values of the type are owned and replaced as a whole.
+// IsAtomic reports whether a value of the type, given as JSON, is a list or a map that is owned and replaced as a whole.
+// A list that the schema does not describe is atomic.
 func (t Type) IsAtomic(text string) bool {
 	atom := t.atom()
 	if value.IsList(text) {

@@ -16,6 +16,9 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
 )
 
+// This file rebuilds the Go types of the built-in kinds from structsFile, which is the generated structs.txt. That has a paragraph for
+// each struct: its name, and then a line for each field, with the type and the tags.
+
 // Leaves are the types that structsFile names and does not describe: Go's own, and those that encode themselves.
 var Leaves = map[string]reflect.Type{
 	"bool":         reflect.TypeFor[bool](),

@@ -1,5 +1,5 @@
-// Package objectcache keeps many objects in little memory. The objects that were added first are compressed, with another
-// object of their kind as the dictionary. A pod then takes about a tenth of its size. Nothing is lost.
+// Package objectcache keeps many objects in little memory. The objects that were added first are packed: they are compressed, with
+// another object of their kind, the sample, as the dictionary. A pod then takes about a tenth of its size. Nothing is lost.
 package objectcache
 
 import (
@@ -20,7 +20,8 @@ const maxGrowth = 8
 // Cache is not safe for concurrent use, even to read.
 type Cache struct {
 	// unpacked has the places whose object is not compressed, oldest first.
-	unpacked                   []*Place
+	unpacked []*Place
+	// bytes is the size of their JSON, which is kept within limit. Put may raise limit up to highestLimit.
 	bytes, limit, highestLimit int
 	packers                    map[string]*packer
 	scratch                    []byte

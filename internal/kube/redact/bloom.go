@@ -21,6 +21,7 @@ type bloomFilter struct {
 	longest int
 }
 
+// add takes one spelling of a value, such as its base64. It ignores one that is shorter than bloomPrefix, which the caller must keep.
 func (t *bloomFilter) add(spelling string) {
 	if len(spelling) < bloomPrefix {
 		return
@@ -57,6 +58,7 @@ func (t *bloomFilter) match(text string) (length int) {
 		return 0
 	}
 	for end := bloomPrefix; ; end++ {
+		// The hash of a value that was cut short is unknown. So one word that starts like a value and ends in "..." counts as one.
 		isCutWord := length == 0 && startsWithEllipsis(text[end:]) && !strings.Contains(text[:end], " ")
 		if isCutWord || t.has(sum) {
 			length = end

@@ -32,7 +32,7 @@ const (
 )
 
 var (
-	// fillers can follow the word that matters, as in SECRET_KEY_BASE and password.txt.
+	// fillers can follow the word that matters, as in SECRET_KEY_BASE and password.txt. "b" is b64 without its digits.
 	fillers = strings.Fields("old new previous current next value base b data txt plain plaintext string raw prod production dev")
 	// The word before "key", "secret" or "token" can settle what it is.
 	beforeCredential = strings.Fields("api access private encryption license licence signing master client app application " +
@@ -43,6 +43,7 @@ var (
 	// reference matches what only points to a credential: a variable, a template, a file, an address or a stand-in.
 	reference = regexp.MustCompile(`^(?:\$\([^)]*\)?|\$\{[^}]*\}*|\$[A-Z_][A-Z0-9_]*|\{\{.*|%[a-z]|<[^>]*>?|\*+|x{3,}|` +
 		`\[?(?i:redacted)\]?|\.{0,2}(?:/[a-z0-9_.-]+)+/?|(?:vault|file|env|arn|ref\+\w+):\S+|[a-z][a-z0-9+]*://\S*|\.\.\.|…)$`)
+	// switches are the values of a setting, and never a credential.
 	switches = strings.Fields("true false yes no on off none null nil enabled disabled required optional auto default")
 )
 

@@ -19,7 +19,7 @@ const (
 	maxLoose = 10_000
 )
 
-// numbered is a value that has a stand-in.
+// numbered is a secret value that is shown only as a stand-in with this number. lastUsed is a reading of numbering.clock.
 type numbered struct{ number, lastUsed int }
 
 // use is a value in one field.
