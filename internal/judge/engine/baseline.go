@@ -52,11 +52,12 @@ func (e *Engine) AddCompared(ref report.ObjectRef) {
 type comparison struct {
 	*Engine
 	result *report.Report
-	// stopped has the loops that this run has seen end, by their long id.
+	// stopped has the loops that this run has seen end, by longID.
 	stopped map[string]report.Finding
 }
 
-// compare marks the findings as new or known, and lists what is gone.
+// compare marks the findings as new or known. The baseline is an earlier report. Each of its findings that this run lacks is listed as
+// gone, or as unchecked if this run could not have seen it.
 func (e *Engine) compare(result *report.Report) {
 	earlier := e.options.Baseline
 	earlier.Mark(result.Findings)
@@ -173,19 +174,20 @@ func (c comparison) gone(f report.Finding, path fields.Path) report.Gone {
 // quietNeeded returns how long a loop must have been missing since start to count as gone. A baseline does not record the loop's
 // longest pause, so its period is used instead.
 func (c comparison) quietNeeded(f report.Finding, start time.Time, store *history.Store) time.Duration {
-	round := f.Evidence.Period()
+	period := f.Evidence.Period()
 	isSampled := func(rule *rules.Rule) bool { return rule.ID == f.Rule && slices.Contains(rule.Needs, rules.Requests) }
+	const watched, unwatched = true, false
 	if c.options.SamplesRequests && slices.ContainsFunc(c.options.Rules, isSampled) {
-		// A live run sees requests only while it looks, so it can never outwait a back-off.
-		return max(shortLook, rules.QuietNeeded(round, nil, true))
+		// A live run sees requests only while it looks, so it can never outwait a back-off. The writers are therefore left out.
+		return max(shortLook, rules.QuietNeeded(period, nil, watched))
 	}
-	round = max(time.Second, round)
-	watched := rules.QuietNeeded(round, f.Evidence.Writers, true)
+	period = max(time.Second, period)
 	// A watch sees every change, so a shorter quiet time is enough under it. That needs the loop's period to be known.
-	if f.Evidence.PeriodSeconds > 0 && !store.WatchedFrom.IsZero() && store.Now.Sub(object.Later(start, store.WatchedFrom)) >= watched {
-		return watched
+	underWatch := rules.QuietNeeded(period, f.Evidence.Writers, watched)
+	if f.Evidence.PeriodSeconds > 0 && !store.WatchedFrom.IsZero() && store.Now.Sub(object.Later(start, store.WatchedFrom)) >= underWatch {
+		return underWatch
 	}
-	return rules.QuietNeeded(round, f.Evidence.Writers, false)
+	return rules.QuietNeeded(period, f.Evidence.Writers, unwatched)
 }
 
 // seenFrom returns the time from which this run would have seen a loop, had it gone on. It starts with the beginning of the data, moves
@@ -200,13 +202,14 @@ func (c comparison) seenFrom(f report.Finding, track *history.Track, store *hist
 		if len(track.Last().ManagedFields) > 0 {
 			start = object.Earlier(start, track.LastChange())
 		}
+		// The history of the object's type may reach further back than this run does.
 		if seen := store.Types[track.Last().GroupVersionKind().GroupKind()]; seen != nil {
 			start = object.Earlier(start, seen.Since)
 		}
 		// A version without a timestamp may have been written as late as UndatedUntil.
 		start = object.Later(start, track.UndatedUntil())
 	}
-	// Until its last turn in the baseline, the loop is known to have gone on. A turn without a time may have come at its very end.
+	// The loop is known to have gone on until its last change in the baseline. If that has no time, the end of the baseline is used.
 	if last := cmp.Or(f.Evidence.Until, c.options.Baseline.Until); last.Before(store.Now) {
 		start = object.Later(start, last)
 	}

@@ -10,14 +10,17 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
-// This file drops, before any linking, the findings that rest only on Events and add nothing to the others.
+// This file drops the findings that rest only on Events and add nothing to the others. That happens before findings are linked to
+// their causes.
 
-// resolveAwaiting decides on the findings that rest only on a repeated warning Event, and so have Awaits set. Such a finding is kept
-// only if its Event names an object that has a loop. At most one is kept on each object, and none if a fight on that object already
-// shows Events. All other findings are kept.
+// resolveAwaiting decides on the findings that rest only on a repeated warning Event, whose message they have in Awaits. Such a finding
+// is kept only if that message names an object that has a loop. At most one is kept on each object, and none if a fight on that object
+// already shows Events. All other findings are kept.
 func resolveAwaiting(findings []*rules.Finding) []*rules.Finding {
 	kept := lists.Filter(findings, func(f *rules.Finding) bool { return f.Awaits == "" })
-	loops := newLinker(nil, lists.Filter(kept, func(f *rules.Finding) bool { return f.Evidence.PeriodSeconds > 0 || f.Writes != nil }))
+	isLoop := func(f *rules.Finding) bool { return f.Evidence.PeriodSeconds > 0 || f.Writes != nil }
+	// This linker only looks findings up by the names of their objects, so it needs no graph of owners.
+	loops := newLinker(nil, lists.Filter(kept, isLoop))
 	hasEventFinding := map[*history.Track]bool{}
 	for _, f := range kept {
 		if f.Fight && len(f.Evidence.Events) > 0 {

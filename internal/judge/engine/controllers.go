@@ -20,6 +20,7 @@ func (e *Engine) Glance(seen *object.Observation) {
 	if seen.Trace != nil {
 		c.tracer.Replay(seen.Trace)
 	}
+	// Ownership is set by the managers command, which does not look for programs.
 	if !seen.MetadataOnly && !e.options.Ownership {
 		c.tracer.Index.Add(seen.Object, seen.Deleted)
 	}
@@ -38,6 +39,7 @@ func (e *Engine) Logged(line *object.LogLine) (report.ObjectRef, bool) {
 
 // Wanted is a program that a report may have to name, or whose log may show a loop.
 type Wanted struct {
+	// Question has what is known of the program, such as its field manager and the type that it works on.
 	program.Question
 	// For is one of the objects that it works on.
 	For report.ObjectRef
@@ -61,15 +63,17 @@ func (e *Engine) Wanted(named bool) (wanted []Wanted) {
 		asked[key] = len(wanted)
 		wanted = append(wanted, Wanted{q, track.Ref, busy})
 	}
-	kinds := map[object.Key]bool{}
+	// hasStandIn has the kinds, by namespace, for which one object stands already.
+	hasStandIn := map[object.Key]bool{}
 	for _, track := range store.Tracks() {
 		isNamed := named && track.Subject
 		writers := busyWriters(track)
 		repeatsEvent := slices.ContainsFunc(track.Reasons(), func(r *history.EventSummary) bool { return r.Count > 1 })
 		isBusy := isNamed || len(writers) > 0 || repeatsEvent
 		kind := object.Key{Group: track.Ref.Group(), Kind: track.Ref.Kind, Namespace: track.Ref.Namespace}
-		// A cluster-scoped object counts without being a subject, because it was read only as the owner of one.
-		standsForKind := rules.IsCustom(track) && track.Exists() && (track.Subject || (kind.Namespace == "" && !named)) && !kinds[kind]
+		// A subject is an object that the user asked about. A cluster-scoped object counts too, because it was read as the owner of one.
+		isInScope := track.Subject || (kind.Namespace == "" && !named)
+		standsForKind := rules.IsCustom(track) && track.Exists() && isInScope && !hasStandIn[kind]
 		if !isBusy && !standsForKind {
 			continue
 		}
@@ -78,7 +82,7 @@ func (e *Engine) Wanted(named bool) (wanted []Wanted) {
 		if !standsForKind && !slices.ContainsFunc(lineage, func(t *history.Track) bool { return t.Subject }) {
 			continue
 		}
-		kinds[kind] = kinds[kind] || standsForKind
+		hasStandIn[kind] = hasStandIn[kind] || standsForKind
 		for _, member := range lists.Filter(lineage, rules.IsCustom) {
 			ask(rules.QuestionOnController(member), member, isBusy)
 		}
@@ -92,6 +96,7 @@ func (e *Engine) Wanted(named bool) (wanted []Wanted) {
 		for i, writer := range writers {
 			if q, isTraceable := rules.QuestionOnWriter(lineage, writer); isTraceable {
 				if i < busyCount {
+					// No rule has run, so the field that it keeps changing is unknown, and the writer may not be the controller.
 					q.Field = rules.ScopeOf(track, writer, nil)
 				}
 				ask(q, track, true)

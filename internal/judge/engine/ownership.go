@@ -15,6 +15,7 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
+// liveSubjects returns the objects that still exist and are subjects: the user asked about them, and they are not only context.
 func liveSubjects(tracks []*history.Track) []*history.Track {
 	return lists.Filter(tracks, func(t *history.Track) bool { return t.Subject && t.Exists() })
 }
@@ -26,7 +27,7 @@ type ownedPaths struct {
 }
 
 // ownership lists the managedFields entries of the subjects. It clones each string, because a substring would keep the whole
-// decompressed object in memory.
+// decompressed object in memory. withLevels adds each path split by levelsOf, which only the tables of managers need.
 func ownership(tracks []*history.Track, withLevels bool) []report.Ownership {
 	all := []report.Ownership{}
 	// Objects of one kind often have the same entries, so the paths are cached. The tracks are sorted, so a small cache is enough.
@@ -112,6 +113,7 @@ func chained(streams ...report.FieldStream) report.FieldStream {
 
 // fieldsOf returns each leaf field at or under root, with its value and the managers that own it.
 func fieldsOf(ref report.ObjectRef, o *object.Object, root fields.Path) (all []report.Field) {
+	// Rejoin repairs a key with dots, which parsing the user's path has split.
 	layout, start := fields.OwnedLayout(o), root.Rejoin(o.JSON)
 	// The user's path may have list indexes, but managedFields name items by key. The paths below it already have keys.
 	keyed := start.Keyed(layout, o.JSON)

@@ -11,7 +11,7 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
-// count takes the observations that are only counted. For the top command, requests and server load go to the ledger.
+// count takes the observations that are only counted. Only the top command has a ledger, which takes requests and server load.
 // For any other command, requests go to the cluster's count of reads.
 func (e *Engine) count(c *cluster, seen *object.Observation) {
 	switch {
@@ -42,8 +42,9 @@ func (e *Engine) reportTraffic() report.Report {
 
 // nextStep returns the command that looks into the top row, or nil.
 func (e *Engine) nextStep(r *report.Report) *report.Fix {
-	isOfType := func(t report.Type) bool { return t.Type != "" && (t.Requests != nil || t.Versions > 0) }
-	switch at := slices.IndexFunc(r.Types, isOfType); {
+	// The row without a Type has the requests for health and discovery.
+	isActiveType := func(t report.Type) bool { return t.Type != "" && (t.Requests != nil || t.Versions > 0) }
+	switch at := slices.IndexFunc(r.Types, isActiveType); {
 	case r.Traffic.By == report.ByObject && len(r.Objects) > 0:
 		top := r.Objects[0]
 		return e.lookInto(top.Cluster, report.Action{Type: top.Type, Namespace: top.Namespace, Name: top.Name}, "this object")

@@ -30,6 +30,7 @@ type Tracker struct {
 	Unread []report.Program
 
 	going []*followed
+	// ended has when each trouble last ended, so that a later incident can be called a return.
 	ended map[trouble]time.Time
 	// lastLook is the time of the report before.
 	lastLook time.Time
@@ -84,6 +85,7 @@ func (t *Tracker) Update(r report.Report, isLast bool) (notices []report.Notice)
 		}
 		switch {
 		case isGoingOn[known] || known.lastSeen.Equal(now):
+			// It goes on, or has begun with this report.
 			return false
 		case isListed && latest.Severity != report.Info:
 			// It has turned out to be a part of another incident, which has been told of.

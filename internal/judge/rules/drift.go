@@ -52,6 +52,7 @@ func checkDrift(p *Pass, apply *predict.Prediction) {
 			}
 		}
 	}
+	// These values differ from the manifest, and the apply leaves them so.
 	for _, change := range apply.Unrepaired {
 		reportUnrepaired(p, apply, change)
 	}
@@ -63,6 +64,7 @@ func checkDrift(p *Pass, apply *predict.Prediction) {
 	}
 }
 
+// reportDrift reports one value that the apply would change. The change goes From the live value To the one after the apply.
 func reportDrift(p *Pass, apply *predict.Prediction, change fields.Change) *Finding {
 	f := p.ReportManifest(apply, report.Warning, change.Path)
 	f.Evidence.Values = apply.Differences(change)
@@ -95,6 +97,7 @@ func reportDrift(p *Pass, apply *predict.Prediction, change fields.Change) *Find
 		// Another manager's entry is the server's own record that the value was overwritten.
 		f.Certainty = report.Seen
 	case onlyLive && change.To != "":
+		// The field stays, and loses only parts that the manifest does not have.
 		f.note("Only the live object has this. It may be a default that the local engine does not know.")
 	}
 	noteDoubt(f, apply)
@@ -106,6 +109,7 @@ func sayConflict(f *Finding) {
 	f.say("applying would fail on a conflict with %s over %s", f.who("another manager"), f.Path)
 	f.note("The apply fails on a conflict over %s, so none of the object's changes are applied.", f.Path)
 	f.Verdict = "CANNOT BE APPLIED"
+	// The headline counts the findings with a lower Order first. A conflict has the Order of a rejected manifest.
 	f.Display.Order = 2
 }
 

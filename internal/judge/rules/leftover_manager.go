@@ -95,7 +95,8 @@ func isOutdated(entry object.Entry, appliers []object.Entry) bool {
 	return slices.ContainsFunc(appliers, func(applier object.Entry) bool { return applier.Manager == entry.Manager })
 }
 
-// splitByOwnership splits an entry's fields into those that no applier owns, and the rest.
+// splitByOwnership splits an entry's fields into those that no applier owns, and the rest. It leaves out status, the last-applied
+// annotation, and maps such as labels, whose keys are listed one by one.
 func splitByOwnership(entry object.Entry, appliers []object.Entry) (alone, shared []fields.Path) {
 	for _, path := range fields.SetOf(entry).LeafPaths() {
 		if path.Under("status") || path.HoldsKeys() || path.Is("metadata", "annotations", object.LastApplied) {

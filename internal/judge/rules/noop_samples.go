@@ -25,6 +25,7 @@ var itemDefaults = []value.Member{
 // checkSampledNoops reports writes that change nothing on a live cluster, where only the server's counters and its requests in flight
 // show them. A sample without a user comes from the counters alone.
 func (p *Pass) checkSampledNoops(track *history.Track) {
+	// unchanged selects the count of writes that changed nothing. Loops whose client was caught in flight come first.
 	samples := slices.Concat(caughtLoops(track, unchanged), p.countedLoops(track, unchanged))
 	// If at least as many writes were refused, refused-writes reports them.
 	samples = lists.Filter(samples, func(sample *object.RequestSample) bool { return sample.Counts.Unchanged > sample.Counts.Refusals() })
@@ -37,6 +38,7 @@ func (p *Pass) checkSampledNoops(track *history.Track) {
 	}
 	target := targetWords(track.Ref, sample.Subresource)
 	f := p.Report(track, report.Warning, nil)
+	// Such writes show that a controller keeps reconciling, but not why. These marks make the engine prefer other findings as the cause.
 	f.Symptom, f.Wasted = true, true
 	f.blameSamples(track.Last(), samples)
 	f.say("%s writing %s, and nothing %s", f.clientsKeep(), target, verbChanges)
@@ -64,7 +66,7 @@ func defaultedLists(o *object.Object, sample *object.RequestSample) (paths []fie
 	}
 	entries := entriesOf(o, sample.User)
 	appliers := lists.Filter(o.ManagedFields, func(entry object.Entry) bool { return entry.Applies() && entry.Subresource == "" })
-	// An apply that changes nothing comes from a manager that has an entry.
+	// No entry can be traced to the user. But an apply that changes nothing comes from a manager that has one, so take the only applier.
 	if len(entries) == 0 && len(appliers) == 1 && sample.Counts.Applies > 0 {
 		entries = appliers
 	}

@@ -43,8 +43,8 @@ func checkPhantomDiff(p *Pass, apply *predict.Prediction) {
 	}
 }
 
-// reportPhantom reports a field that looks different although applying leaves it as it is. The first switch says why it looks
-// different. The second decides whether that does harm, or is only info.
+// reportPhantom reports a phantom: a field that looks different although applying leaves it as it is. The first switch says why it looks
+// different. The second decides whether that does harm, or is only info. The layout Vanished makes the views count it, and not show it.
 func reportPhantom(p *Pass, apply *predict.Prediction, phantom predict.Phantom) {
 	f := p.ReportManifest(apply, report.Warning, phantom.Path)
 	for _, detail := range phantom.Details {
@@ -135,6 +135,8 @@ func adviseOnDroppedSetting(f *Finding, apply *predict.Prediction) {
 		"kubectl explain often names it. Then turn that gate on, or take the setting out of the manifest.")
 }
 
+// explainStatus is for a manifest that has a status. A status with only zeros is merely counted, unless the applier's tool is known
+// to report it as a difference.
 func explainStatus(p *Pass, f *Finding, apply *predict.Prediction, phantom predict.Phantom) {
 	f.Severity, f.Verdict = report.Info, "NOTHING TO APPLY"
 	f.say("the manifest has a status, which the server never stores from a manifest")

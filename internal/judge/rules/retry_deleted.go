@@ -17,12 +17,13 @@ import (
 
 // checkRetriesAfterDeletion looks in the controller's log, and then in Events, for failures that go on although the object is gone.
 func checkRetriesAfterDeletion(p *Pass, track *history.Track) {
-	// One such error is ordinary, because the controller learns of the deletion in that way.
 	logged := loggedFailure(p, track)
 	if logged != nil && strings.Contains(logged.Error+logged.Message, `"`+track.Ref.Name+`" not found`) {
+		// One "not found" is ordinary, because the controller learns of the deletion in that way. So the errors must go on for a while.
 		if run := logged.Run(); run.KeepsFailing() && run.Span() >= activity.MinFailing {
 			failure := shape.Failure{Message: plain.Join(": ", logged.Message, logged.Error), Source: track.Log().Pod}
 			f := reportRetriesAfterDeletion(p, track, run, failure)
+			// Guessed means that no line of the log names the object in a field of its own.
 			f.Certainty = certainIf(!track.Log().Guessed)
 			f.Quotes = append(f.Quotes, logged)
 			f.advise("In Go, a reconciler returns client.IgnoreNotFound(err) when it cannot get its object.")
@@ -54,7 +55,8 @@ func reportRetriesAfterDeletion(p *Pass, track *history.Track, run activity.Run,
 	f := p.Report(track, report.Warning, nil)
 	f.say("%s has been deleted, and a controller %s retrying it", track.Ref, verbKeeps)
 	f.Evidence.Changes = run.Count
-	f.setPace(run, 1)
+	const failuresPerRound = 1
+	f.setPace(run, failuresPerRound)
 	f.quote(failure)
 	f.advise("This needs a code change in that controller: it must not retry after this error, because the object will not come back. " +
 		"A restart of the controller ends the retries for this object.")

@@ -26,6 +26,7 @@ type turn struct {
 
 // checkSiblingFight finds a fight that each child of a flapping owner goes through only once, so that no one child shows it.
 func checkSiblingFight(p *Pass, owner *history.Track) {
+	// Signal has the changes of a field for which no healthy reason is known.
 	flaps := func(field *shape.ChangingField) bool {
 		return field.Path.IsConditionStatus() && len(field.Signal) >= minFlips
 	}
@@ -41,16 +42,16 @@ func checkSiblingFight(p *Pass, owner *history.Track) {
 	}
 	for _, alike := range lists.GroupBy(turns, sameFight) {
 		children := lists.Runs(alike, func(t turn) *history.Track { return t.child })
-		latest := lists.Last(alike)
-		isReported := slices.ContainsFunc(p.findings, func(f *Finding) bool { return f.Track == latest.child })
+		lastChild := lists.Last(alike).child
+		isReported := slices.ContainsFunc(p.findings, func(f *Finding) bool { return f.Track == lastChild })
 		if len(children) >= minSiblings && !isReported {
 			reportSiblingFight(p, alike, len(children))
 		}
 	}
 }
 
-// turnsOn returns the values that one writer set on a child, and another put back within a minute. It skips fields that have a shape,
-// because those are reported by themselves.
+// turnsOn returns the values that one writer set on a child, and another put back within a minute. It skips fields whose changes have a
+// known shape of a loop, because those are reported by themselves.
 func turnsOn(p *Pass, child *history.Track) (turns []turn) {
 	const soon = time.Minute
 	for _, field := range p.Classes.Fields(child) {
@@ -71,9 +72,11 @@ func turnsOn(p *Pass, child *history.Track) (turns []turn) {
 	return turns
 }
 
+// reportSiblingFight makes one finding for all the children, and puts it on the child of the last turn.
 func reportSiblingFight(p *Pass, turns []turn, children int) {
 	latest := lists.Last(turns)
 	f := p.Report(latest.child, report.Warning, latest.path)
+	// The fight is a cause, and not a reaction to something else. That cause remains when the writes pause.
 	f.Fight, f.Symptom, f.NeverConverges = true, false, true
 	f.blame(latest.set.Writer, latest.undo.Writer)
 	setter, undoer := latest.set.Writer.Manager, latest.undo.Writer.Manager
@@ -86,7 +89,8 @@ func reportSiblingFight(p *Pass, turns []turn, children int) {
 	}
 	slices.SortStableFunc(steps, func(a, b history.Step) int { return a.At.Compare(b.At) })
 	f.Evidence.Changes = len(steps)
-	p.showRounds(f, history.RunOf(steps), 2)
+	const stepsPerRound = 2
+	p.showRounds(f, history.RunOf(steps), stepsPerRound)
 	f.showRecent(steps)
 	if tools.IsBuiltInController(undoer) {
 		f.advise("Stop %s from writing this field. Kubernetes manages it, through %s.", setter, undoer)

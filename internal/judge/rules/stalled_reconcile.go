@@ -67,6 +67,7 @@ func checkStalledReconcile(p *Pass, track *history.Track) {
 	f.say("%s is at generation %d, last edited %s ago, but %s has %s",
 		track.Ref, o.Generation, plain.Duration(p.Now.Sub(edited)), f.who("its controller"), seen)
 	f.note("Its status describes an older spec.")
+	// The controller is known to be down. AddController gives the advice for that.
 	if p.isAbandoned(track) {
 		return
 	}
@@ -118,6 +119,7 @@ func lastSpecWrite(track *history.Track, lag int64) (edited time.Time, known boo
 			edited = object.Later(edited, entry.Time)
 		}
 	}
+	// The history may have seen the generation rise. Timed means that the write which raised it left a time.
 	if len(track.GenerationRises()) > 0 {
 		last := lists.Last(track.GenerationRises())
 		return object.Later(edited, last.At), last.Timed || lag > 1

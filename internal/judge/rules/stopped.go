@@ -41,10 +41,7 @@ func slowestOf(writers []report.Writer) (slowest tools.Manager) {
 
 // checkStopped marks a loop that has stopped. One whose writer may only be waiting stays, and is marked as quiet.
 func (p *Pass) checkStopped(f *Finding, pace activity.Run) {
-	// DatedPause replaces Pause where writes without a time make that look too long. The pause is capped, so that one long gap does not
-	// keep a loop from ever counting as stopped.
-	longest := min(cmp.Or(pace.DatedPause, pace.Pause), max(time.Hour, 20*pace.Period))
-	pause := max(time.Second, longest, pace.Period/2)
+	pause := pauseToOutwait(pace)
 	writers := f.Evidence.Writers
 	switch {
 	case p.hasBeenQuiet(pace, pause, writers):
@@ -57,6 +54,15 @@ func (p *Pass) checkStopped(f *Finding, pace activity.Run) {
 			plain.Duration(p.Now.Sub(pace.Last)), slowest.About, plain.Duration(slowest.BackOff),
 			plain.Duration(QuietNeeded(pause, writers, false)))
 	}
+}
+
+// pauseToOutwait returns the longest pause of a loop, kept within bounds that depend on its period.
+func pauseToOutwait(pace activity.Run) time.Duration {
+	// DatedPause is set only where writes without a time make Pause look too long.
+	measured := cmp.Or(pace.DatedPause, pace.Pause)
+	// The upper bound is there so that one long gap does not keep a loop from ever counting as stopped.
+	atLeast, atMost := max(time.Second, pace.Period/2), max(time.Hour, 20*pace.Period)
+	return max(atLeast, min(measured, atMost))
 }
 
 // hasBeenQuiet reports whether a loop with this longest pause has been quiet for long enough to count as stopped. With nil writers, it
@@ -74,7 +80,7 @@ func (p *Pass) hasBeenQuiet(pace activity.Run, pause time.Duration, writers []re
 	return p.Now.Sub(pace.Last) >= needed
 }
 
-// Stop marks a loop as over at its last change.
+// Stop marks a loop as over at its last change. Conclude later adds f.ending to the message.
 func (f *Finding) Stop(now time.Time) {
 	f.Severity, f.Evidence.Stopped, f.Evidence.Quiet = report.Info, true, false
 	last := f.Evidence.Until
@@ -92,6 +98,7 @@ func (f *Finding) Conclude() {
 	}
 	f.Message = f.pastMessage + "; " + f.ending
 	f.Fixes = []report.Fix{}
+	// Trouble keeps the earlier verdict. Leads lets the finding make the headline, although it is only info now.
 	f.Display.Trouble, f.Display.Leads = f.Verdict, true
 	f.Verdict = "STOPPED"
 }

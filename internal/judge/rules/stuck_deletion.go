@@ -101,6 +101,7 @@ func reportRecreatedChildren(p *Pass, owner *history.Track, finalizers []string)
 	var recreations []history.Step
 	var children []string
 	for _, child := range p.Children(owner) {
+		// Each creation of an object under the child's name is one incarnation.
 		again := lists.Filter(child.Incarnations, func(each history.Incarnation) bool { return each.At.Sub(deleted) > lastPass })
 		if len(again) >= minRecreations {
 			children = append(children, child.Ref.String())
@@ -120,8 +121,8 @@ func reportRecreatedChildren(p *Pass, owner *history.Track, finalizers []string)
 	f.say("%s is being deleted, and %s creating its children again", owner.Ref, f.keeps())
 	f.note("The deletion began %s ago, and still waits for %s. Since then, these children have been created again and again: %s.",
 		plain.Duration(p.Now.Sub(deleted)), deletionWaitsFor(owner.Last(), finalizers), plain.List(children, 4))
-	f.advise("This needs a code change in %s: it must not create children for an object that has a deletionTimestamp.", f.who("the "+
-		"controller"))
+	f.advise("This needs a code change in %s: it must not create children for an object that has a deletionTimestamp.",
+		f.who("the controller"))
 	if slices.Contains(finalizers, "foregroundDeletion") {
 		f.fix(report.Fix{
 			Summary: "To finish this deletion now, remove the finalizer foregroundDeletion with this command. " +
@@ -160,6 +161,7 @@ func failureSinceDeletion(track *history.Track) shape.Failure {
 	return shape.Failure{}
 }
 
+// explainFinalizer adds the advice for one finalizer. f.Blames gets the children that the deletion waits for, if it waits for them.
 func explainFinalizer(p *Pass, f *Finding, finalizer string) {
 	track := f.Track
 	switch finalizer {
@@ -191,6 +193,8 @@ func explainFinalizer(p *Pass, f *Finding, finalizer string) {
 	}
 }
 
+// explainNamespace says what is left in a namespace that is being deleted. Its conditions are True while something is in the way. One
+// such as NamespaceDeletionDiscoveryFailure is shown as the error, and the others as notes.
 func explainNamespace(p *Pass, f *Finding, namespace *object.Object) {
 	f.Blames = refsOfLive(p.In(namespace.Name))
 	var failure shape.Failure

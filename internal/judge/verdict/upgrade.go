@@ -10,7 +10,8 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
-// IsUpgrade reports whether an apply makes too many changes to give each a paragraph.
+// IsUpgrade reports whether an apply makes too many changes to give each a paragraph, as the upgrade of a chart does. FoldByChange marks
+// the findings that are such changes.
 func IsUpgrade(findings []report.Finding) bool {
 	const few = 3
 	return lists.Count(findings, func(f report.Finding) bool { return f.Display.Fold == report.FoldByChange }) > few
@@ -23,6 +24,7 @@ func sharedChanges(findings []report.Finding) (shared []*Incident, rest []report
 	repeated := lists.Filter(lists.GroupBy(changes, changeOf), func(alike []report.Finding) bool { return len(alike) > 1 })
 	taken := map[string]bool{}
 	for _, onSameObjects := range lists.GroupBy(repeated, reachOf) {
+		// The incident has the findings of the first object, and lists the other objects as its twins.
 		incident := &Incident{Twins: objectsOf(onSameObjects[0][1:])}
 		for _, alike := range onSameObjects {
 			incident.Findings = append(incident.Findings, alike[0])
@@ -90,7 +92,8 @@ func gravestFirst(incidents []*Incident) []*Incident {
 	return incidents
 }
 
-// loopOrder puts first the incident that touches more objects, or that has ended later. Manifests keep their order.
+// loopOrder orders two incidents that are equally grave. Those on manifests come first, and keep their order. Of two loops that have
+// stopped, the later comes first. Otherwise it is the one that touches more objects, and then the one with more changes.
 func loopOrder(a, b *Incident) int {
 	first, second := a.First(), b.First()
 	switch {
@@ -99,6 +102,6 @@ func loopOrder(a, b *Incident) int {
 	case first.Evidence.Stopped:
 		return second.Evidence.Until.Compare(first.Evidence.Until)
 	}
-	reach := func(i *Incident) int { return (1 + len(i.Twins)) * (1 + len(i.First().Affects)) }
-	return cmp.Or(reach(b)-reach(a), second.Evidence.Changes-first.Evidence.Changes)
+	touched := func(i *Incident) int { return (1 + len(i.Twins)) * (1 + len(i.First().Affects)) }
+	return cmp.Or(touched(b)-touched(a), second.Evidence.Changes-first.Evidence.Changes)
 }
