@@ -3,6 +3,9 @@ package activity
 import "time"
 
 // Level says how much a run looks like a loop. It goes by the count and the pace alone.
+//
+// A run is a stretch of repeated occurrences, such as writes. Those within one second are taken to be one pass of a controller, and
+// the pace is the time from one pass to the next. A run that stops and starts again has several bursts.
 type Level int
 
 const (
@@ -22,7 +25,8 @@ const (
 	HotPace = 1250 * time.Millisecond
 	// FastPace is faster than any sensible poll, so the writer is likely waking itself.
 	FastPace = 15 * time.Second
-	// MinRepeats is more than a few ordinary edits in a row. MinHot is more than a start-up takes.
+	// MinRepeats is how many passes a fast run needs: more than a few ordinary edits in a row.
+	// MinHot is how many occurrences a hot run needs: more than a start-up takes.
 	MinRepeats = 10
 	MinHot     = 30
 	// A retry loop needs MinFailures over at least MinFailing. A controller's first retries come within a second, and most
@@ -68,7 +72,7 @@ func (r Run) ProvenLevel() Level {
 	return r.Level()
 }
 
-// KeepsFailing judges failures, which are a loop at any pace, and with growing pauses too.
+// KeepsFailing reports whether a run of failures is a retry loop. Such a loop may be slow, because the pauses between retries grow.
 func (r Run) KeepsFailing() bool {
 	isLasting := r.Count >= MinFailures && r.Span() >= MinFailing
 	return (isLasting || r.Count >= MinRepeats) && r.Period <= SlowestFailure

@@ -11,7 +11,8 @@ import (
 )
 
 // This file has the excuses for answers: writes that only react to another change. If that other change is a loop, it gets its
-// own finding.
+// own finding. An excuse is a healthy reason for writes that repeat. Its field function tests the changes to one field, and its requests
+// function all of one writer's requests to an object.
 
 const (
 	// writesPerAnswer lets a controller say that it has begun, do the work in steps, and say that it is done.
@@ -42,7 +43,8 @@ var answerToEdits = &Excuse{
 // after a person has edited the object.
 func followsEditsByHand(s Subject, series *history.Series) bool {
 	// A change answers an edit if it comes at most maxVersions versions later. Seq numbers the versions of one object.
-	const minSteps, maxVersions = 3, 4
+	const maxVersions = 4
+	const minSteps, fewUnexplained = 3, 4
 	if len(series.Steps) < minSteps || !series.Path.Under("metadata") {
 		return false
 	}
@@ -57,8 +59,9 @@ func followsEditsByHand(s Subject, series *history.Series) bool {
 		return slices.ContainsFunc(edits, func(edit int32) bool { return step.Seq > edit && step.Seq-edit <= maxVersions })
 	})
 	isOwnEdit := slices.ContainsFunc(series.Steps, func(step history.Step) bool { return slices.Contains(edits, step.Seq) })
-	// The changes that follow no edit must be too few to be a loop.
-	return answers > 0 && !isOwnEdit && series.Total-answers <= max(maxVersions, answers)
+	// The changes that follow no edit must be few, or at most as many as the answers. Total also counts the steps that are no longer kept.
+	unexplained := series.Total - answers
+	return answers > 0 && !isOwnEdit && unexplained <= max(fewUnexplained, answers)
 }
 
 // editsOf counts the changes of spec that others have made since a time.

@@ -14,6 +14,9 @@ import (
 )
 
 // This file has the excuses that go by who sends the requests and how they end, and not by a field.
+//
+// An excuse is a healthy reason for requests that repeat. Its requests function reports whether it fits one writer's requests to an
+// object. It no longer holds if they keep coming faster than its Ceiling, but as many as its allowance are excused at any pace.
 
 // byHand is a person or a script at work. A field that such edits keep rewriting is still a finding of its own.
 var byHand = &Excuse{
@@ -60,7 +63,7 @@ func AreHelmRuns(s Subject, count int, counted object.Counts) bool {
 	records := lists.Count(s.Graph.In(s.Track.Ref.Namespace), func(track *history.Track) bool {
 		return tools.HasHelmRecordName(track.Ref) && len(track.Incarnations) > 0 && !lists.Last(track.Incarnations).At.Before(counted.Since)
 	})
-	// The count is an estimate.
+	// The count is an estimate, so half as many records are enough.
 	return 2*records >= count
 }
 
@@ -129,6 +132,7 @@ var waitingDrain = &Excuse{
 		if a.Refusal == nil || a.Refusal.Code != http.StatusTooManyRequests {
 			return false
 		}
+		// Successes counts the requests that got through after such a refusal.
 		return a.Successes > 0 || a.Run().Span() < maxWait
 	},
 }

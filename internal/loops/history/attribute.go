@@ -106,7 +106,8 @@ func (w *write) showsSeveralWrites() bool {
 	return len(w.moved) > 1 || w.after.Generation-w.before.Generation > 1
 }
 
-// attribute finds who made one change, and returns a step with only the writer filled in.
+// attribute finds who made one change, and returns a step with only the writer filled in. The step is marked Inferred if that writer did
+// write in this version, but is not recorded for this field.
 //
 // There are two sources: managedFields, and the audited request that returned this version. If they name the same manager, the
 // request is used, because it also has the user. If they disagree, managedFields win. If managedFields name nobody for sure,
@@ -147,16 +148,16 @@ func (w *write) byOwnership(change fields.Change) Step {
 	if len(w.after.ManagedFields) == 0 {
 		return Step{}
 	}
-	owners, whole := fields.Owners(w.after.ManagedFields, change.Path)
+	owners, isInAtomic := fields.Owners(w.after.ManagedFields, change.Path)
 	ownsItems := func(e object.Entry) bool { return fields.SetOf(e).At(change.Path).Set != nil }
 	// The items of a keyed list are owned one by one, and nobody owns their order.
 	keyedReorder := change.Reordered && slices.ContainsFunc(owners, ownsItems)
 	if change.To != "" && !keyedReorder && len(owners) > 0 {
 		return w.amongOwners(owners, change.Path)
 	}
-	previous, wholeBefore := fields.Owners(w.before.ManagedFields, change.Path)
+	previous, wasInAtomic := fields.Owners(w.before.ManagedFields, change.Path)
 	// A removal inside an atomic value is a change of that value.
-	if whole && wholeBefore {
+	if isInAtomic && wasInAtomic {
 		return w.amongOwners(owners, change.Path)
 	}
 	var step Step
@@ -187,11 +188,12 @@ func (w *write) byOwnership(change fields.Change) Step {
 // amongOwners finds which of the entries that own a field has set its new value.
 func (w *write) amongOwners(owners []object.Entry, path fields.Path) Step {
 	// A write to status changes nothing else, whatever a webhook does.
-	isInReach := len(w.moved) > 0 && (w.moved[0].Subresource == "" || path.Under("status"))
-	// A Secret key that is written as stringData keeps its old owner beside the new one.
+	moverCanWrite := len(w.moved) > 0 && (w.moved[0].Subresource == "" || path.Under("status"))
+	// active has the owners that wrote in this version. A field can have others too: a Secret key that is written as stringData keeps
+	// its old owner beside the new one.
 	active := slices.DeleteFunc(slices.Clone(owners), func(e object.Entry) bool { return !slices.ContainsFunc(w.moved, e.SameAs) })
 	switch {
-	case len(owners) == 1 && len(active) == 0 && isInReach && w.isSingleWrite():
+	case len(owners) == 1 && len(active) == 0 && moverCanWrite && w.isSingleWrite():
 		// The server or a webhook changed the value in the course of someone else's write.
 		return Step{Writer: w.writerOf(w.moved[0]), Inferred: true}
 	case len(owners) == 1 && IsWriter(owners[0]):

@@ -15,7 +15,8 @@ type auditTrail struct {
 	updates []*object.Observation // logged without a response
 	// undecided is the latest of updates. It waits until the next update shows whether it changed anything.
 	undecided *object.Observation
-	removed   *removal
+	// removed is the latest audited delete of the object, or nil.
+	removed *removal
 }
 
 // WasAudited reports whether an audit log had a successful write to the object.
@@ -33,8 +34,9 @@ func (s *Store) addRequest(seen *object.Observation) {
 	case write.Verb == object.VerbDeleteCollection:
 		s.addCollectionDelete(seen)
 	case write.Target.Name == "":
-		// Without its result, a create with generateName shows no name.
-		s.addSuccess(seen, true)
+		// Without its result, a create with generateName shows no name. All such creates of a kind in a namespace share one track.
+		const stored = true
+		s.addSuccess(seen, stored)
 		unnamed := write.Target
 		unnamed.Name = object.AnyName
 		s.emitRequest(s.ensureTrack(unnamed, seen.Related), seen, activity.Created)
@@ -55,8 +57,10 @@ func (s *Store) addWrite(track *Track, seen *object.Observation) {
 	trail.ids = push(trail.ids, write.ID)
 	isKnownVersion := slices.Contains(trail.stored, write.Stored)
 	storedNothing := write.Stored != 0 && (isKnownVersion || (write.Verb == "update" && write.Sent == write.Stored))
+	// The write may be the successful retry of one that was refused.
 	s.addSuccess(seen, !storedNothing)
 	if !write.Deletes() {
+		// A write after a delete can show that the delete was only a dry run.
 		track.undoRemoval(seen)
 	}
 	switch {

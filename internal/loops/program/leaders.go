@@ -19,6 +19,8 @@ type leader struct {
 	elected time.Time
 }
 
+// addLease notes who holds a Lease. The manager that wrote it last is taken to be the holder's. The Leases in kube-node-lease are the
+// heartbeats of nodes, and elect nobody.
 func (x *Index) addLease(o *object.Object, deleted bool) {
 	if o.Namespace == "kube-node-lease" {
 		return
@@ -36,6 +38,7 @@ func (x *Index) addLease(o *object.Object, deleted bool) {
 	}
 }
 
+// addElection notes the leader that an Event announces.
 func (x *Index) addElection(o *object.Object) {
 	if o.Get("reason").Str != "LeaderElection" {
 		return

@@ -37,17 +37,19 @@ func (r *Reading) Client() string { return cmp.Or(FullName(r.User, r.Program), "
 // groupKeyOf is equal for one program under one service account in many namespaces,
 // or under users whose names differ only in their last part, as those of kubelets and of cloud sessions do.
 func groupKeyOf(c *client) clientKey {
-	like := c.clientKey
+	key := c.clientKey
 	if _, name, isAccount := object.ServiceAccountOf(c.user); isAccount {
-		like.user = "system:serviceaccount:*:" + name
+		key.user = "system:serviceaccount:*:" + name
 	} else if at := strings.LastIndexAny(c.user, ":/"); at > 0 && c.user[:at] != "system" {
-		like.user = c.user[:at+1] + "*"
+		// Users directly under system:, such as system:apiserver and system:kube-scheduler, are unrelated and stay apart.
+		key.user = c.user[:at+1] + "*"
 	}
-	return like
+	return key
 }
 
 // clients returns a row for each client, the busiest first. Many similar clients share one row, except those that send far more than
-// the rest.
+// the rest. Clients are compared by weight, which is their count of requests, scaled up where a type was counted for only a part of the
+// time.
 func (t *table) clients() (rows []report.Client) {
 	byClient := ranked(t.entries, func(e *entry) *client { return e.client })
 	for _, alike := range lists.GroupBy(byClient, func(g group) clientKey { return groupKeyOf(g.first().client) }) {
@@ -97,6 +99,7 @@ func (t *table) mostly(g group) report.Action {
 		NoSelector: a.noSelector,
 		Share:      rounded(most.weight / g.weight),
 	}
+	// ranked puts the busiest group first. othersLabel stands for many namespaces or names that are no longer told apart.
 	inNamespace := ranked(most.entries, func(e *entry) string { return e.namespace })[0]
 	namespace := inNamespace.first().namespace
 	if 2*inNamespace.weight <= most.weight || namespace == othersLabel {

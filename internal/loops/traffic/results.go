@@ -25,7 +25,8 @@ type latest struct {
 
 var objectSeed = maphash.MakeSeed()
 
-// of returns the outcome of a request that has a Result.
+// of returns the outcome of a request, and remembers what it shows of its object. Only a successful write has a Result. A request
+// without a Result or a name is judged by itself.
 func (s *results) of(cluster string, r *object.Request) activity.Outcome {
 	if r.Result == nil || r.Name == "" {
 		return new(latest).outcomeOf(r)
@@ -56,7 +57,7 @@ func (l *latest) outcomeOf(r *object.Request) activity.Outcome {
 		*l = latest{stored: [3]uint64{result.Stored}}
 		return activity.Created
 	case result.Deletes && !l.deleted:
-		// A pod is deleted by its owner, and again by its kubelet.
+		// Only the first delete counts as one, because a pod is deleted by its owner, and again by its kubelet.
 		*l = latest{stored: [3]uint64{result.Stored}, deleted: true}
 		return activity.Deleted
 	case result.Stored != 0:
