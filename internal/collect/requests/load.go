@@ -56,19 +56,23 @@ func (m *Meter) Run(ctx context.Context) (measured bool) {
 	others.Go(func() { m.countEvents(ctx) })
 	others.Go(func() { m.readRequestCounts(ctx) })
 	others.Wait()
+	const pollInterval = watchDelay / 10
 	for ctx.Err() == nil && m.Progress.Done.Load() < m.Progress.Total.Load() {
-		pause(ctx, watchDelay/10)
+		pause(ctx, pollInterval)
 	}
 	// The server counts a watch only when it learns that the client has left. Wait for that, so that our own are not measured.
 	pause(ctx, watchDelay)
 	end := object.Later(m.Start.Add(cmp.Or(m.For, briefMeasure)), time.Now().Add(minMeasure))
 	m.Progress.Until.Store(end.UnixMilli())
 
+	// There are two sources, and either may be forbidden. The server's counters are read at the start and at the end, and give the
+	// rates. In between, samples of the requests in flight give the clients.
 	first, countersErr := m.Client.Counters(ctx)
 	sampling, cancel := context.WithDeadline(ctx, end)
 	defer cancel()
 	sampleErr := m.sample(sampling)
 	if countersErr == nil {
+		// Wait for the end even if sampling has stopped early.
 		<-sampling.Done()
 		countersErr = m.count(ctx, first)
 	}
@@ -76,10 +80,14 @@ func (m *Meter) Run(ctx context.Context) (measured bool) {
 	return countersErr == nil || sampleErr == nil
 }
 
-// coversCluster reports whether the scope is the whole cluster. The server's counters cannot be split by namespace or name.
+// coversCluster reports whether the user asks about whole types, and not about one namespace or name. The server's counters can be
+// split only by type.
 func (m *Meter) coversCluster() bool {
 	isNarrow := func(q cluster.Query) bool { return q.Name != "" || (q.Type.Namespaced && m.Namespace != "") }
-	return !slices.ContainsFunc(m.Targets, isNarrow) && (m.Namespace == "" || len(m.Targets) > 0)
+	if len(m.Targets) == 0 {
+		return m.Namespace == ""
+	}
+	return !slices.ContainsFunc(m.Targets, isNarrow)
 }
 
 func (m *Meter) asksAbout(r *object.Request) bool {
@@ -142,6 +150,7 @@ func (m *Meter) count(ctx context.Context, first *cluster.Counters) error {
 			continue
 		}
 		load.WholeServer = !m.coversCluster()
+		// Types has the numbers of stored objects in all namespaces, so a narrower scope gets none of them.
 		load.Types = lists.Filter(load.Types, func(t object.StoredType) bool {
 			return !load.WholeServer && m.asksAbout(&object.Request{Group: t.Group, Resource: t.Resource})
 		})
@@ -151,7 +160,7 @@ func (m *Meter) count(ctx context.Context, first *cluster.Counters) error {
 	return errOtherServer
 }
 
-// countEvents counts the Events. No sweep lists them, and they often take the most space in etcd.
+// countEvents counts the Events. The survey does not list them with the other types, and they often take the most space in etcd.
 func (m *Meter) countEvents(ctx context.Context) {
 	events, served := collect.PreferredType(m.Types, "", "Event")
 	if !served || !m.asksAbout(&object.Request{Resource: events.Resource, Namespace: m.Namespace}) {
@@ -178,7 +187,7 @@ func (m *Meter) readRequestCounts(ctx context.Context) {
 	}
 }
 
-// conclude says in one line what more rights would add.
+// conclude reports what could not be measured, and why. If both sources are forbidden, one line names both rights.
 func (m *Meter) conclude(countersErr, sampleErr error) {
 	const rates, readers = "exact request rates, with reads and refused requests", "the clients that read"
 	if apierrors.IsForbidden(countersErr) && apierrors.IsForbidden(sampleErr) {

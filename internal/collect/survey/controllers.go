@@ -36,13 +36,15 @@ func (s *liveSurvey) traceControllers(ctx context.Context) (finish func()) {
 	search := controllers.New(options)
 	ended := make(chan struct{})
 	var watching backport.WaitGroup
-	if s.For > 0 {
+	if isWatch := s.For > 0; isWatch {
+		// followLogs marks this task as done after its first round.
 		s.Progress.Total.Add(1)
 		watching.Go(func() { s.followLogs(ctx, search, ended) })
 	}
 	return func() {
 		close(ended)
 		watching.Wait()
+		// A round looks for the programs and reads their logs. That is of no use if no type could be listed.
 		if ctx.Err() == nil && s.readable.Load() {
 			search.Round(ctx)
 		}

@@ -16,7 +16,8 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
-// selection applies a scope to saved data, and notes which targets it has found.
+// selection applies a scope to saved data, and notes which targets it has found. A target is a TYPE or TYPE/NAME that the user gave, and a
+// subject is an object in the scope. An app is an object that deploys others, such as an Argo CD Application.
 type selection struct {
 	collect.Scope
 	// found has the targets that the files have shown. anySubject means that at least one object is in the scope.
@@ -26,7 +27,7 @@ type selection struct {
 	owners map[collect.Target]map[report.ObjectRef]bool
 	// namesakes has the first few objects that have a target's name, but another type or namespace.
 	namesakes map[collect.Target][]string
-	// members are those that the apps among the subjects have listed so far.
+	// members has the objects that the apps among the subjects have listed as theirs so far.
 	members map[object.Key]bool
 	gaps    func(...report.Gap)
 }
@@ -62,6 +63,7 @@ func (w Work) readFiles(ctx context.Context, out *sink.Sink) error {
 		return collect.ErrInterrupted
 	}
 	if slices.ContainsFunc(problems, func(p files.Problem) bool { return p.Fatal }) {
+		// The problems have been reported. A target may be in a file that could not be read, so none is called missing.
 		return nil
 	}
 	for _, target := range w.Targets {
@@ -120,6 +122,7 @@ func (w Work) cutFiles(ctx context.Context, out *sink.Sink) {
 	if w.Until.Ago != 0 || w.Analysis.Since.Ago != 0 {
 		// The second reading reports the problems.
 		files.Read(ctx, w.From, nil, func(seen *object.Observation) { end = object.Later(end, seen.Time()) })
+		// --since counts back from the same end.
 		out.StartAt(end)
 	}
 	out.CutAt(w.Until.Resolve(end))
@@ -158,6 +161,7 @@ func (s *selection) admit(seen *object.Observation) bool {
 	if inNamespace && seen.Object != nil {
 		s.noteOwner(seen.Object)
 	}
+	// What a selected app or release deploys is a subject, in any namespace.
 	if s.isMember(ref, seen.Object) {
 		s.anySubject = true
 		s.noteMembers(seen.Object)

@@ -32,6 +32,7 @@ func (f *Feed) Follow(ctx context.Context) {
 	var failure error
 	refusals := 0
 	for ctx.Err() == nil && refusals < finalRefusals {
+		// While live is set, changes count as arriving when they happen, so their time is known. resume clears it.
 		f.live = true
 		started := time.Now()
 		delivered, err := f.watchOnAnyServer(ctx)
@@ -45,6 +46,7 @@ func (f *Feed) Follow(ctx context.Context) {
 			if recovered {
 				return
 			}
+			// opened is zero if the server never began to answer this watch.
 			heldUp := f.opened.IsZero() && time.Since(started) > healthyAfter
 			if heldUp && failure == nil {
 				failure = errStillWaiting
@@ -69,10 +71,12 @@ func (f *Feed) Follow(ctx context.Context) {
 	}
 }
 
-// watchOnAnyServer asks again after a 410, since a server that was started later lacks what the others still have.
+// watchOnAnyServer watches, and asks again after a 410. Behind a load balancer, another server may still have the history that this
+// one lacks because it was started later.
 func (f *Feed) watchOnAnyServer(ctx context.Context) (delivered int, err error) {
+	neverEnough := func() bool { return false }
 	for range serverTries {
-		delivered, err = f.watch(ctx, followTimeout, func() bool { return false })
+		delivered, err = f.watch(ctx, followTimeout, neverEnough)
 		if !isExpired(err) {
 			break
 		}

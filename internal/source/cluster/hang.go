@@ -27,7 +27,8 @@ type hangError struct{ error }
 
 func (e hangError) Unwrap() error { return e.error }
 
-// hasHung reports whether a request was given up after a long wait.
+// hasHung reports whether a request was given up after a long wait: the server said nothing for the client's maxSilence, or the
+// attempts used up retryBudget.
 func hasHung(err error) bool { return isSilence(err) || errors.As(err, new(hangError)) }
 
 // isCacheFilling reports the 429 for a type whose watch cache is not ready. It has nothing to do with load, and lasts for as long

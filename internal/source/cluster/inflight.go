@@ -42,7 +42,10 @@ type InFlight struct {
 	path    string
 }
 
-// Sampler catches requests in flight. It is not safe for concurrent use.
+// Sampler catches requests in flight. A reading is one fetch of InFlightPath. It is not safe for concurrent use.
+//
+// The server holds a lock while it writes that page. A short page fits in its buffer (isBuffered), and frees the lock at once. A long
+// one may hold the lock while it waits for the network, so the Sampler waits longer after it.
 type Sampler struct {
 	client *Client
 	// pause is the least time between two readings, and next is when the next one is due.
@@ -170,6 +173,7 @@ func (c *Client) inFlight(ctx context.Context) (reading, error) {
 	isLate := !deadline.Stop()
 	result := reading{took: time.Since(sent), isBuffered: err == nil && len(page) <= bufferedPage}
 	if err != nil {
+		// Drop the line that was cut off. The rest is used only if we hung up ourselves.
 		page = page[:bytes.LastIndexByte(page, '\n')+1]
 		if !isLate || len(page) == 0 {
 			return result, err

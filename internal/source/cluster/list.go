@@ -51,7 +51,7 @@ func (q Query) request() request {
 	return r
 }
 
-// List reads all pages and returns the resourceVersion of the first. An object can be visited twice.
+// List reads all pages and returns the resourceVersion of the first. If the list has to start again, objects are visited twice.
 func (c *Client) List(ctx context.Context, q Query, visit func(*object.Object)) (resourceVersion uint64, err error) {
 	r := q.listRequest()
 	restarts := 0
@@ -121,6 +121,7 @@ func (q Query) parse(item string) (*object.Object, error) {
 	case q.MetadataOnly:
 		return object.Parse(head + `,"metadata":` + value.Field(item, "metadata") + "}")
 	case strings.HasPrefix(item, `{"metadata":`) && object.IsBuiltIn(q.Type.Group):
+		// This is a shortcut for the usual built-in item, which starts with its metadata because it has no apiVersion and kind.
 		return object.Parse(head + "," + item[1:])
 	}
 	return object.Parse(object.Typed(item, q.Type.GroupVersion().String(), q.Type.Kind))

@@ -49,17 +49,19 @@ func (c *Counters) LoadSince(earlier *Counters) *object.Load {
 		if counted.Count <= 0 || counted.URL == MetricsPath {
 			continue
 		}
-		if series.code/100 == 2 && !series.dryRun && object.IsWrite(series.Verb, series.Subresource) {
+		// The server does not cache Events, so it counts no versions of them. Each write of an Event is taken to make one.
+		isEvent := series.Resource == "events"
+		isSuccessfulWrite := series.code/100 == 2 && !series.dryRun && object.IsWrite(series.Verb, series.Subresource)
+		if isSuccessfulWrite {
 			// A Result marks a successful write. The counters tell nothing more of it.
 			counted.Result = &object.Result{}
 			// Ignore a single unchanged write: the server may have counted a request, but not yet the version that it made.
 			unchanged := writes[series.WriteType].Unchanged
-			if unchanged > 1 && series.code == http.StatusOK && series.Resource != "events" {
+			if unchanged > 1 && series.code == http.StatusOK && !isEvent {
 				counted.StoredNothing = min(unchanged, counted.Count)
 			}
 		}
-		if counted.Result != nil && series.Resource == "events" {
-			// The server does not cache Events, so it counts no versions of them. Each write makes one.
+		if isSuccessfulWrite && isEvent {
 			events := schema.GroupResource{Resource: "events"}
 			stored := types[events]
 			stored.GroupResource = events
@@ -74,6 +76,7 @@ func (c *Counters) LoadSince(earlier *Counters) *object.Load {
 	return load
 }
 
+// request returns one request of the series. QueryLost says that the counters do not show the query string, and so no selector.
 func (s callSeries) request() object.Request {
 	if s.Resource == "" {
 		return object.Request{Verb: s.Verb, URL: s.Subresource, Code: s.code}

@@ -23,7 +23,8 @@ const (
 // listed object, and now that of the list, which counts writes to all types.
 //
 // The end of a stream proves nothing, because the server silently cuts off slow readers. The replay is complete once it reaches
-// now, or once it has reached newest and one more watch delivers nothing.
+// now, or once it has reached newest and one more watch delivers nothing. The result is the zero Past if history could be read, even if
+// only in part.
 func (f *Feed) replay(ctx context.Context, newest, now uint64) Past {
 	if now == 0 {
 		return Past{NoReplay: "the API of this type gives no resourceVersions", CannotWatch: true}
@@ -45,6 +46,7 @@ func (f *Feed) replay(ctx context.Context, newest, now uint64) Past {
 		oldest, namesOldest := oldestResourceVersion(err)
 		switch {
 		case namesOldest:
+			// Start again at the floor, or ahead of it if it keeps moving. If changes have arrived before, that jump leaves a hole.
 			start := floor.next(f.cursor, oldest, now)
 			if begun && start > f.cursor {
 				f.lose("part of the history was gone before it could be read")

@@ -26,7 +26,8 @@ const (
 	maxCrowdedRetryAfter = 32 * time.Second
 )
 
-// crowdedError is a request that got no seat while others of ours were in flight. The throttle allows fewer from then on.
+// crowdedError is a request that the server had no capacity for while others of ours were in flight. The client sends fewer at a time
+// from then on.
 type crowdedError struct{ error }
 
 func (e crowdedError) Unwrap() error { return e.error }
@@ -85,7 +86,7 @@ func (used *retries) next(err error, r request) (delay time.Duration, again bool
 		used.wasted += delay
 		return delay, true
 	case crowded && isSilence(err):
-		// Only once, as an API that hangs looks the same.
+		// No answer came in time, perhaps because the request sat in the server's queue. Retry only once: an API that hangs looks the same.
 		again = !used.queued
 		used.queued = true
 		return 0, again
@@ -107,6 +108,8 @@ func retryAfter(err error) time.Duration {
 	return time.Duration(seconds) * time.Second
 }
 
+// isTransient reports whether a failure may be gone at the next attempt: a 429, a 5xx, or a connection that was dropped, for example
+// while the credential plugin ran. An optional request is not retried after a 5xx or any other dropped connection.
 func isTransient(err error, r request) bool {
 	if errors.Is(err, errLoginInBetween) {
 		return true

@@ -42,6 +42,7 @@ type manifestOrProblem struct {
 	manifest *Manifest
 	problem  *Problem
 	// unrelated marks a document that is well formed but no manifest, or a line of prose. By itself, that does not fail the run.
+	// Any other problem is Fatal.
 	unrelated bool
 }
 
@@ -60,24 +61,28 @@ var helmValue = regexp.MustCompile(`\{\{-?\s*(?:\.Values|\.Release|\.Chart|inclu
 // manifestOf returns a document as a manifest, or says why it is none.
 func manifestOf(doc documents.Document) manifestOrProblem {
 	manifest := &Manifest{position: doc.Position}
-	failed := func(err error, unrelated bool) manifestOrProblem {
-		return manifestOrProblem{problem: &Problem{Line: manifest.Line(nil), Cause: err}, unrelated: unrelated}
+	broken := func(err error) manifestOrProblem {
+		return manifestOrProblem{problem: &Problem{Line: manifest.Line(nil), Cause: err}}
+	}
+	unrelated := func(err error) manifestOrProblem {
+		return manifestOrProblem{problem: &Problem{Line: manifest.Line(nil), Cause: err}, unrelated: true}
 	}
 	parsed, err := object.Parse(doc.JSON)
 	switch {
+	case err != nil && !doc.Has("kind") && !doc.Has("metadata"):
+		return unrelated(err)
 	case err != nil:
-		unrelated := !doc.Has("kind") && !doc.Has("metadata")
-		return failed(err, unrelated)
+		return broken(err)
 	case len(doc.JSON) > limits.StreamAbove && documents.HasTooManyValues(doc.JSON):
-		return failed(limits.ErrTooMany, false)
+		return broken(limits.ErrTooMany)
 	case parsed.Group() == "kustomize.config.k8s.io":
-		return failed(errors.New("a kustomization: build it with -k"), true)
+		return unrelated(errors.New("a kustomization: build it with -k"))
 	case isUnrendered(parsed):
-		return failed(documents.ErrTemplate, false)
+		return broken(documents.ErrTemplate)
 	case parsed.Name == "" && fields.Of("metadata", "generateName").In(doc.JSON) != "":
-		return failed(fmt.Errorf("%s has only generateName, so there is no live object to compare", parsed.Kind), true)
+		return unrelated(fmt.Errorf("%s has only generateName, so there is no live object to compare", parsed.Kind))
 	case parsed.Name == "":
-		return failed(fmt.Errorf("%s has no metadata.name", parsed.Kind), false)
+		return broken(fmt.Errorf("%s has no metadata.name", parsed.Kind))
 	}
 	manifest.Object = parsed
 	return manifestOrProblem{manifest: manifest}

@@ -38,6 +38,7 @@ func (s *Clusters) Add(named cluster) (number int, err error) {
 		*s = append(*s, cluster{Name: strings.Clone(named.Name), place: strings.Clone(named.place)})
 		return len(*s), nil
 	case (*s)[at].place == "":
+		// The earlier records of this cluster had only its name.
 		(*s)[at].place = strings.Clone(named.place)
 	}
 	return at + 1, nil

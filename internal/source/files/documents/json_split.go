@@ -55,6 +55,7 @@ func (s *splitter) resync() {
 	s.skipUntil(startsDocument)
 }
 
+// startsDocument reports whether a line can begin the next document. "^C" is what a terminal prints where the last one was interrupted.
 func startsDocument(line []byte) bool {
 	for _, prefix := range []string{"{", "[", "^C", "apiVersion:"} {
 		if bytes.HasPrefix(line, []byte(prefix)) {
@@ -90,8 +91,10 @@ func (s *splitter) jsonMembers() error {
 		next, _ := s.nextByte(0)
 		if next == '[' && slices.Contains(listMembers, key) {
 			streamed = true
+			// The members before the items may say something about all of them, such as the cluster that an export is from.
 			list.envelope = list.envelopeWith(members, s.outermost)
-			return s.jsonItems(list, key == "items")
+			isKubernetesList := key == "items"
+			return s.jsonItems(list, isKubernetesList)
 		}
 		item, err := s.jsonValue()
 		if errors.Is(err, errLongEnvelope) {
@@ -117,6 +120,7 @@ func (s *splitter) jsonMembers() error {
 	if !streamed {
 		s.send(chunk{text: value.Map(members), line: start})
 	} else if unfinished := whyUnfinished(members); unfinished != nil && !s.strict {
+		// The list says that more pages follow. Manifests, which are read with strict set, do not get this error.
 		s.send(chunk{line: start, err: unfinished})
 	}
 	return nil
@@ -138,7 +142,8 @@ func (s *splitter) jsonItems(list listType, needKind bool) error {
 	})
 }
 
-// errLongEnvelope says that the next value is too large to be one document, and has audit events near its start.
+// errLongEnvelope says that the next value is too large to be one document, and has audit events near its start. It is then taken for an
+// envelope: the JSON that a log store puts around its records.
 var errLongEnvelope = errors.New("the answer of a log store")
 
 // isLongEnvelope reports whether the oversized value at the position seems to be the answer of a log store, with many events inside.

@@ -46,6 +46,8 @@ func (d Decoder[T]) Streams(ctx context.Context, sources []Source) iter.Seq[*Str
 	}
 }
 
+// openAll sends a Stream for each file to opened, and fills it before it goes on to the next file. Stream.stop ends the reading of that
+// one file.
 func (d Decoder[T]) openAll(ctx context.Context, sources []Source, opened chan<- *Stream[T]) {
 	defer close(opened)
 	visit := func(file textFile) (goOn bool) {
@@ -58,9 +60,10 @@ func (d Decoder[T]) openAll(ctx context.Context, sources []Source, opened chan<-
 		}
 		return ctx.Err() == nil
 	}
+	opensArchives := !d.Strict
 	for _, from := range sources {
 		if ctx.Err() == nil {
-			unpack(from, !d.Strict, visit)
+			unpack(from, opensArchives, visit)
 		}
 	}
 }
@@ -98,7 +101,7 @@ func (d Decoder[T]) produce(ctx context.Context, file textFile, batches chan<- c
 		return
 	}
 	s := d.splitter(file.text, emit)
-	// Only a pipe can leave finished documents waiting for input that never comes.
+	// The splitter calls idle before each wait for input. On a pipe that input may never come, so finished documents are passed on first.
 	if file.source.IsPipe {
 		s.idle, s.isPipe = flush, true
 	}

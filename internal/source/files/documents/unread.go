@@ -11,7 +11,8 @@ import (
 	"github.com/gabriel-vasile/mimetype"
 )
 
-// unreadError says what a file seems to be, where that may hold evidence. In a folder, only such a file is a gap.
+// unreadError is for a file that may hold evidence, in a form that is not read. Of the unusable files in a folder, the report lists
+// only these as gaps.
 type unreadError string
 
 func (e unreadError) Error() string { return string(e) }
@@ -72,6 +73,7 @@ var signsOfText = []struct {
 // descriptionStart matches the first line of kubectl describe. That is valid YAML, but no object starts with it.
 var descriptionStart = regexp.MustCompile(`^Name: {2,}\S+$`)
 
+// describeLine says what a line that is not data seems to be. ErrProse stands for any other text.
 func describeLine(line []byte) error {
 	for _, known := range signsOfText {
 		if known.sign.Match(line) {

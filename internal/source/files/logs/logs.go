@@ -78,6 +78,7 @@ func (p *Parser) Parse(text string) (Line, bool) {
 	r := &p.record
 	known := r.read(rest)
 	if !known && !received.IsZero() {
+		// The runtime's time shows that this is a line of a log, so even an unknown format is read, as a level and a message.
 		known = readAfterTime(r, rest)
 	}
 	if !known {

@@ -12,7 +12,8 @@ import (
 
 // Overlapping exports have copies of one request, which may differ in their bodies and in how exact their times are.
 
-// idTracker tells whether any id may have come twice. In most logs none has, and then no sort by id is needed.
+// idTracker tells whether any audit id may have come twice. In most logs none has, and then no sort by id is needed.
+// sums has a hash of each id.
 type idTracker struct{ sums []uint64 }
 
 // maxTracked bounds the hashes of ids to 32 MiB. A log with more writes is sorted by id in any case.
@@ -107,6 +108,7 @@ func shareID(a, b *object.Observation) bool {
 // mergeCopies returns the copy that tells more, with the better time of the two.
 func mergeCopies(a, b *object.Observation) *object.Observation {
 	richer := *slices.MaxFunc([]*object.Observation{a, b}, compareDetail)
+	// The better time is the one with less Slack, which is how much later the request may have been, and then the more exact one.
 	timed := slices.MinFunc([]*object.Observation{a, b}, func(a, b *object.Observation) int {
 		return cmp.Or(cmp.Compare(a.Slack, b.Slack), cmp.Compare(precision(a.At), precision(b.At)), a.At.Compare(b.At))
 	})
