@@ -109,6 +109,7 @@ func argoRegression(app *object.Object) *Sync {
 			return fmt.Sprintf("%s (spec.sources[%d])", shortRevision(revisions[source]), source)
 		}), len(older))
 	}
+	// A source is pinned if its targetRevision is the older revision itself, and not a branch that has moved on.
 	isPinned := func(source int) bool {
 		return source < len(sources) && sources[source].Get("targetRevision").Str == compared[source]
 	}

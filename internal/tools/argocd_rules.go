@@ -121,6 +121,7 @@ func argoSettingsOf(app *object.Object) report.ObjectRef {
 // argoRuleInSettings looks for a rule that holds for all Applications.
 func argoRuleInSettings(app *object.Object, f remedy.Target) Ignore {
 	wanted := object.KeyOf(argoSettingsOf(app))
+	// f.Apps also has the settings of the apps' tools, as far as they were read.
 	at := slices.IndexFunc(f.Apps, func(o *object.Object) bool { return object.KeyOf(o.Ref()) == wanted })
 	if at < 0 {
 		return Ignore{}

@@ -22,10 +22,13 @@ var pulumi = &Tool{
 	ManagedBy: "pulumi",
 }
 
+// pulumiIgnoreChanges returns the fixes that make Pulumi leave a field alone.
+//
+// With server-side apply, the provider splits a path at its dots, so it cannot follow an index or a quoted key. Such a field must be
+// removed from the program, or be ignored together with all that is around it.
 func pulumiIgnoreChanges(f remedy.Target) []report.Fix {
-	// With server-side apply, the provider splits a path at its dots, so it cannot follow an index or a quoted key.
 	isServerSide := strings.HasPrefix(f.Writer, "pulumi-kubernetes-") || appliesServerSide(f)
-	// reach is the number of elements that it can follow, or -1 if it can follow all.
+	// reach is the number of leading elements that the provider can follow server-side, or -1 if it can follow all.
 	reach := slices.IndexFunc(f.Path, func(element fields.Element) bool { return !remedy.IsIdentifier(element) })
 	if !isServerSide || reach < 0 {
 		path, caveat := f.Positional()

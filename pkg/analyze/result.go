@@ -13,8 +13,8 @@ import (
 // DiffResult is what applying would do.
 type DiffResult struct {
 	// UpdateNeeded is true if applying would create the object or change a value. It is also true if the server would
-	// refuse desired, so that the apply fails with the server's own error. Differences that no apply can remove,
-	// such as phantoms and stuck removals, leave it false.
+	// refuse desired, so that the apply fails with the server's own error. Differences that no apply can remove leave it false:
+	// for example a value that the server stores in another form, or a dropped field that another manager still owns.
 	UpdateNeeded bool
 	Findings     []report.Finding
 	Applier      report.Applier

@@ -15,6 +15,9 @@ import (
 
 // cure returns advice on how to fix the reconciler, or "" if the rules' advice is as good. The probe knows more than an audit
 // log shows: all writes of one pass come from the reconciler.
+//
+// A pass is one call of the reconciler, and an exchange is one write request with its result. The forbidden ones are those that a
+// settled reconciler would not make.
 func cure(passes []pass) string {
 	writing := lists.Filter(passes, pass.wrote)
 	if len(writing) == 0 {
@@ -95,6 +98,7 @@ func (e *exchange) cureForDropped() string {
 	if sent == nil || e.Verb != "update" {
 		return ""
 	}
+	// In each change, From is the value that was sent, and To the one that is stored.
 	differing := lists.Filter(compare(sent, e.after), func(change fields.Change) bool { return !value.IsEmpty(change.From) })
 	inStatus := func(change fields.Change) bool { return change.Path.Under("status") }
 	// An update writes either the status or the rest. A field that is missing from the other part says nothing about the schema.

@@ -18,6 +18,7 @@ const (
 	newImageAge = 24 * time.Hour
 )
 
+// clues has the words for each clue, which is the way in which a program was found.
 var clues = map[report.Clue]string{
 	report.ByAuditedPod: "the audit log names this pod",
 	report.ByAccount:    "it runs under the writer's service account",
@@ -39,7 +40,8 @@ func (v *view) controller(f report.Finding) {
 		label = "Programs"
 	}
 	v.under(label)
-	// Copies among the less likely candidates are no reason for alarm.
+	// Copy marks each of several copies of one program that run at the same time. all has the likeliest program first. Copies among the
+	// less likely candidates are no reason for alarm.
 	all, isCopy := f.Controller.All(), func(p report.Program) bool { return p.Copy }
 	copies := lists.Count(all, isCopy)
 	if copies > 1 && (all[0].Copy || slices.ContainsFunc(known, isCopy)) {
@@ -94,6 +96,7 @@ func (v *view) program(f report.Finding, p report.Program) {
 	detail(faint(plain.Join(", and ", clueOf(p), confirmed)))
 }
 
+// clueOf says how a program was found. It uses the past tense for a Lease whose holder has gone, or does not run.
 func clueOf(p report.Program) string {
 	kind, _, _ := strings.Cut(cmp.Or(p.Workload, "pod"), "/")
 	switch {
@@ -114,6 +117,7 @@ func (v *view) imageChange(f report.Finding, p report.Program) string {
 	return fmt.Sprintf("new since %s (before: %s)", v.clock(p.ImageSince), p.PreviousImage)
 }
 
+// stateOf says what is wrong with a program, or returns "" for one that runs.
 func stateOf(p report.Program) string {
 	switch p.State {
 	case report.CrashLooping:

@@ -12,7 +12,8 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
-// evidence shows whichever parts of its evidence a finding has.
+// evidence shows whichever parts of its evidence a finding has. A label appears only if something follows it: v.part writes nothing
+// for an empty text, and v.under only sets the label of what comes next.
 func (v *view) evidence(f report.Finding) {
 	e := f.Evidence
 	if !v.isHeadlined(f) {

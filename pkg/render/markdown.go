@@ -18,6 +18,7 @@ func Markdown(out io.Writer, r report.Report, options Options) error {
 	s.add("## " + prose(p.Verdict.text))
 	s.add(prose(p.Sentence()))
 	for section := range p.Filled() {
+		// Only HTML shows a folded section, as one that the reader can open.
 		if !section.Folded {
 			s.section(section)
 		}
@@ -25,7 +26,7 @@ func Markdown(out io.Writer, r report.Report, options Options) error {
 	return s.out.Flush()
 }
 
-// Sentence is the headline for a format that has the verdict as a heading.
+// Sentence is the headline for a format that has the verdict as a heading. p.Rest is what follows the verdict in the headline.
 func (p *page) Sentence() string {
 	if !strings.HasPrefix(p.Rest, ": ") && !strings.HasPrefix(p.Rest, ". ") {
 		// The verdict is a part of the sentence.
@@ -57,7 +58,7 @@ func (s *sheet) section(from *section) {
 	}
 }
 
-// sentence is empty for an item that is a block.
+// sentence returns an item as one line of text. It is empty for an item that needs a block, such as a table or a command.
 func (i *item) sentence() markup {
 	switch i.Form {
 	case paragraphForm, statementForm:

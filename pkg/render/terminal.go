@@ -28,7 +28,8 @@ var colors = map[style][]color.Attribute{
 // terminal writes a page as lines of text.
 type terminal struct {
 	// out is a buffer, whose owner deals with errors.
-	out     io.StringWriter
+	out io.StringWriter
+	// started means that a line has been written, so the next section needs an empty line before it.
 	started bool
 	width   int
 	color   bool
@@ -46,6 +47,7 @@ func (p *page) toTerminal(out io.StringWriter, inColor bool) {
 		t.headline(p.Verdict, p.Rest)
 	}
 	for s := range p.Filled() {
+		// Only HTML shows a folded section, as one that the reader can open.
 		if s.Folded {
 			continue
 		}
@@ -82,6 +84,8 @@ func (t *terminal) headline(verdict span, rest string) {
 	}
 }
 
+// section writes the title and then the parts. The aside follows the title, on the next line if there is no room. The label of a
+// part stands in the indentation of its first line.
 func (t *terminal) section(s *section) {
 	switch {
 	case len(s.Aside) > 0 && widthOf(s.Title...)+widthOf(s.Aside...) > t.width:
@@ -102,6 +106,7 @@ func (t *terminal) section(s *section) {
 	}
 }
 
+// linesWithin lays an item out in room columns. Commands and snippets are never wrapped, because they are meant to be copied.
 func (i *item) linesWithin(room int) [][]span {
 	first := i.Rows[0]
 	switch i.Form {
@@ -135,6 +140,7 @@ func hanging(lead, content span, room int) (lines [][]span) {
 	return lines
 }
 
+// spreadLines puts one span at each margin, on two lines if they do not fit on one.
 func spreadLines(left, right span, room int) [][]span {
 	if gap := room - widthOf(left, right); gap >= gutter || right.text == "" {
 		return [][]span{{left, spaces(gap), right}}
@@ -151,6 +157,8 @@ func entryLines(row []span, room int) [][]span {
 	return slices.Concat(hanging(count, subject, room), hanging(spaces(widthOf(count)+2), remark, room))
 }
 
+// tableLines aligns the rows of a table. If i.below is set, it has the last cell of each row. That cell is written under its row, and
+// its title is left out of the header.
 func (i *item) tableLines(room int) (lines [][]span) {
 	rows := i.Rows
 	if i.Header != nil {

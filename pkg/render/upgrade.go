@@ -15,11 +15,13 @@ import (
 // rule on one object, or on several alike, each in a line.
 func (v *view) upgradeBlock(incident *verdict.Incident) {
 	first := incident.First()
+	// Twins are the other objects that get the very same changes.
 	if len(incident.Twins) == 0 {
 		v.title(incident)
 	} else {
 		v.startBlock(incident, span{plain.Count(len(incident.Twins)+1, "object"), strongStyle})
 	}
+	// everyLine keeps long values and diffs from being shortened. whole also shows blobs in place of their hashes.
 	lines := changeLines{write: v.indented, room: v.width - labelIndent, everyLine: true, whole: v.full}
 	var risks, notes []string
 	var fixes []report.Fix

@@ -84,16 +84,16 @@ type Action struct {
 	Share float64 `json:"share"`
 }
 
-// Client is a user with one program, a field manager, or many like clients.
+// Client is a user with one program, a field manager, or many similar clients, such as all kubelets.
 type Client struct {
-	// Name is short for people: a service account is NAMESPACE:NAME. A * stands for the part in which like clients differ.
+	// Name is short for people: a service account is NAMESPACE:NAME. A * stands for the part in which similar clients differ.
 	Name    string `json:"name"`
 	User    string `json:"user,omitempty"`
 	Program string `json:"program,omitempty"`
 	Cluster string `json:"cluster,omitempty"`
-	// Members counts the like clients in this row.
+	// Members counts the similar clients in this row.
 	Members int `json:"members,omitempty"`
-	// Pods has the first few whose tokens the audit log names, as NAMESPACE/NAME. Controller is what the objects show of them.
+	// Pods has the first few pods whose tokens the audit log names, as NAMESPACE/NAME. Controller is the program behind the client.
 	Pods       []string    `json:"pods,omitempty"`
 	Controller *Controller `json:"controller,omitempty"`
 	Load
@@ -117,7 +117,8 @@ type Type struct {
 	// Growth is creations less deletions. GrowthAtMost means that more may have gone: in the delete of a collection, or as Events do.
 	Growth       *int `json:"growth,omitempty"`
 	GrowthAtMost bool `json:"growthAtMost,omitempty"`
-	// MadeBy is the owner, the kind of owner or else the client that has made most of the new objects, or else of all.
+	// MadeBy names who has made at least half of the new objects: an owner, a kind of owner or a client. If no creator of a new object
+	// is known, it goes by the owners of all objects.
 	MadeBy string `json:"madeBy,omitempty"`
 }
 

@@ -47,7 +47,9 @@ func (a Applier) Conflicts(t schema.Type, desired, live *object.Object) (conflic
 // Apply reports that.
 func changedByMerge(t schema.Type, desired, live *object.Object) *fieldpath.Set {
 	none := fieldpath.NewSet()
-	base, _ := t.Check(fields.Of("metadata", "managedFields").Set(live.JSON, ""), "")
+	// Check returns an object without the parts that break the schema. Its list of those faults is not needed here.
+	withoutManagedFields := fields.Of("metadata", "managedFields").Set(live.JSON, "")
+	base, _ := t.Check(withoutManagedFields, "")
 	before, err := t.Parser().FromUnstructured(value.Decode(base))
 	if err != nil {
 		return none

@@ -13,6 +13,7 @@ import (
 // Dropped returns the paths that the applier set earlier, the manifest lacks and live still has.
 // A Secret key is given under data, whichever name the manifest used.
 func (a Applier) Dropped(t schema.Type, desired, live *object.Object) []fields.Path {
+	// A client-side apply removes what its last manifest listed. Any other method goes by managedFields.
 	if a.Method != ClientSide {
 		return a.Abandoned(t, desired, live)
 	}
@@ -25,12 +26,13 @@ func (a Applier) Abandoned(t schema.Type, desired, live *object.Object) []fields
 	if a.Method == ServerSide {
 		return a.missingFields(t, owned, desired, live, a.Entries)
 	}
+	// An Update entry also owns the defaults that the server filled in. Those were never in a manifest, and are left out.
 	chosen := lists.Filter(owned, func(path fields.Path) bool {
-		// Helm's patch names only what a chart wrote, and charts do not write the deprecated alias.
+		// Helm's patch names only what a chart wrote, and charts do not write this deprecated alias of serviceAccountName.
 		isAlias := a.Helm && path.Last().Name == "serviceAccount"
 		return !isAlias && path.In(desired.JSON) == "" && isSetOnPurpose(t, path, desired, live)
 	})
-	// A patch removes a field even if other managers own it too. Only a server-side apply keeps it.
+	// A patch removes a field even if other managers own it too, so all entries count as the applier's own.
 	return a.missingFields(t, chosen, desired, live, live.ManagedFields)
 }
 
@@ -85,7 +87,8 @@ func listedPaths(t schema.Type, previous *object.Object) (paths []fields.Path) {
 	if previous == nil {
 		return nil
 	}
-	for _, leaf := range fields.Leaves(t.Shape, nil, Desired(previous, "", true).JSON) {
+	const noNamespace, keepStatus = "", true
+	for _, leaf := range fields.Leaves(t.Shape, nil, Desired(previous, noNamespace, keepStatus).JSON) {
 		// A top-level scalar such as kind, the name and a null set nothing that a later manifest could drop.
 		setsField := len(leaf.Path) > 1 && leaf.To != "null" && !leaf.Path.Is("metadata", "name")
 		if setsField || value.IsList(leaf.To) {

@@ -12,17 +12,19 @@ import (
 type Tree struct {
 	JSON string
 
+	// members is for a map. The other fields are for a list.
 	members map[string]*Tree
 	items   []string
-	// byKey has the positions of the items, for each set of key names that was asked for.
+	// byKey has the positions of the items, for each set of key names that was asked for. The items of a set have no key names.
 	byKey map[string]map[string]int
+	// below has the trees of the items that a path has led into, by position. It is nil until the list has been split.
 	below map[int]*Tree
 }
 
 // NewTree returns the tree of a value.
 func NewTree(text string) *Tree { return &Tree{JSON: text} }
 
-// At returns what Path.In would.
+// At returns the JSON at a path, or "" if there is none, as Path.In does.
 func (t *Tree) At(path Path) string {
 	for _, element := range path {
 		t = t.Down(element)
@@ -61,7 +63,8 @@ func (t *Tree) member(name string) *Tree {
 	return t.members[name]
 }
 
-// position is Element.Position with an index, which it builds once for each set of key names.
+// position returns where the list has the item that an element names, or -1. Unlike Element.Position it uses an index, which it builds
+// once for each set of key names.
 func (t *Tree) position(element Element) int {
 	if t.below == nil {
 		t.items = value.Items(t.JSON)

@@ -39,7 +39,7 @@ func (o *Object) IsEvent() bool { return o.Is("", "Event") || o.Is("events.k8s.i
 
 // Event reads an object for which IsEvent holds. The result does not point into the object.
 func (o *Object) Event() Event {
-	// The two APIs name most fields differently. first returns the first of the paths that is set.
+	// The two APIs name most fields differently. first returns the first of the paths that is set. A count of 0 is not set.
 	first := func(paths ...string) gjson.Result {
 		for _, path := range paths {
 			if found := o.Get(path); found.String() != "" && found.Raw != "0" {

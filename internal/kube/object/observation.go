@@ -13,11 +13,11 @@ type Observation struct {
 	Object *Object
 	// Write is the audited request behind Object, or a request logged without a body.
 	Write *Write
-	// Refusal is an audited request that stored nothing.
+	// Refusal is an audited write that the server turned down.
 	Refusal *Refusal
 	// Sample sums up writes that stored no version, and that were seen only while the server was handling them.
 	Sample *RequestSample
-	// Request is an audited request that is only counted. Reads stands for many of them, and Load for those of a live server.
+	// Request is an audited request that is only counted. Reads sums up many audited reads, and Load has the counts of a live server.
 	Request *Request
 	Reads   *Reads
 	Load    *Load
@@ -120,7 +120,7 @@ type Upgrade struct {
 	LookupIn string `json:"lookupIn,omitempty"`
 }
 
-// Break says that versions of a type were lost after a revision. Nothing is compared across it.
+// Break says that versions of a type were lost after the resourceVersion After. Nothing is compared across it.
 type Break struct {
 	Group string `json:"group"`
 	Kind  string `json:"kind"`

@@ -32,6 +32,7 @@ var forms = []form{
 	// A JSON Web Token.
 	{markers: []string{"eyJ"}, pattern: regexp.MustCompile(`(eyJ[\w-]{8,}\.[\w-]*(?:\.[\w-]+){1,3})`)},
 	{
+		// A short plain word after "bearer" is prose, as in "bearer token".
 		markers:  []string{"Bearer ", "bearer ", "BEARER "},
 		pattern:  regexp.MustCompile(`(?i)\bbearer +([\w.~+/-]{5,}[\w~+/-]=*)`),
 		confirms: func(found string) bool { return !isWords(found) || len(found) >= 20 },
@@ -83,6 +84,7 @@ func endsInPassword(command []string) bool {
 
 // afterFlag returns the form of a password that follows a flag in the command line of one of the programs. flag is a regular expression.
 func afterFlag(flag string, programs ...string) form {
+	// This matches the program, and then up to 200 characters of the same command. A backslash continues a line.
 	command := `\b(?:` + strings.Join(programs, "|") + `)\w*(?: (?:[^\n|;&]|\\\n){0,200}?)?? `
 	return form{markers: programs, pattern: regexp.MustCompile(command + flag + `["']?([^\s"';]+)`), confirms: always.holds}
 }
@@ -139,10 +141,12 @@ func credentialsByForm(text string) (spans []span) {
 	return spans
 }
 
+// port matches what follows the colon in host:8080/path.
 var port = regexp.MustCompile(`^\d+[/,?;]`)
 
 // inURL finds the password of the URL whose "://" ends at start, or a token in the place of its user.
 // It does not use net/url, since a message mostly quotes a URL because that could not be parsed.
+// A reference to a password, such as ${PASSWORD}, does not count.
 func inURL(text string, start int) (password span, found bool) {
 	const maxURL = 2048
 	rest := text[start:min(len(text), start+maxURL)]
@@ -156,6 +160,7 @@ func inURL(text string, start int) (password span, found bool) {
 		isPassword := !strings.ContainsAny(user, "/[?") && !isNumber(secret) && !port.MatchString(secret) && !reference.MatchString(secret)
 		return span{start + len(user) + 1, start + len(uncut)}, isPassword
 	}
+	// The @ of an image's digest does not end a login.
 	if end < 0 || strings.HasPrefix(rest[end:], "@sha256:") {
 		return span{}, false
 	}
