@@ -191,14 +191,15 @@ func quotedFrom(text string, start int, quote string) span {
 	return span{start, len(text)}
 }
 
-// block finds the lines of a YAML block, which are indented further than its key.
+// block finds the lines of a YAML block, which are blank or indented further than its key.
 func (a assignment) block() span {
 	indent := a.start - strings.LastIndexByte(a.text[:a.start], '\n') - 1
 	_, lines, _ := strings.Cut(a.text[a.sign:], "\n")
 	start := len(a.text) - len(lines)
 	end := start
 	for line := range strings.Lines(lines) {
-		if len(line)-len(strings.TrimLeft(line, " ")) <= indent {
+		isBlank := strings.TrimSpace(line) == ""
+		if !isBlank && len(line)-len(strings.TrimLeft(line, " ")) <= indent {
 			break
 		}
 		end += len(line)

@@ -141,8 +141,9 @@ func credentialsByForm(text string) (spans []span) {
 	return spans
 }
 
-// port matches what follows the colon in host:8080/path.
-var port = regexp.MustCompile(`^\d+[/,?;]`)
+// port matches what follows the colon in host:8080/path, in host:1433;user=name and in a:9092,b:9092. A password can also have a comma
+// or a semicolon after its first digits, so there a setting or another host must follow.
+var port = regexp.MustCompile(`^\d+(?:[/?]|;[\w.]+=|,[\w.-]+[:/,])`)
 
 // inURL finds the password of the URL whose "://" ends at start, or a token in the place of its user.
 // It does not use net/url, since a message mostly quotes a URL because that could not be parsed.

@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -64,6 +65,9 @@ func TestCredentialsInText(t *testing.T) {
 		"db.password = «otter»\nlevel = info\n",
 		"export API_TOKEN=«otter»\n",
 		"token: |\n  «plum\n  otter»\nlevel: info\n",
+		"token: |\n  «plum\n\n  otter»\n\nlevel: info\n",
+		"postgres://app:«42;Xk9qLm»@db/prod, postgres://app:«7,otter»@db",
+		"sqlserver://db:1433;user=app@corp and kafka://a:9092,b:9092/@topic",
 		"env:\n- name: PGPASSWORD\n  value: «otter»\n- name: PGHOST\n  value: db\n",
 		"<password>«otter»</password>",
 		"maxmemory 1gb\nrequirepass «otter»\n",
@@ -286,5 +290,12 @@ func TestAStreamOfFieldsIsHiddenAsItIsRead(t *testing.T) {
 	}
 	if want := []string{"<hidden 1>", "postgres://orders:<hidden 1>@db", "info"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestARepeatedValueIsHiddenEachTime(t *testing.T) {
+	input, want := marked(`{"name":"DB_PASSWORD","value":"«plum-otter»","value":"«finch-wren»"}`)
+	if got := withoutNumbers(string(Hide(&Redactor{}, json.RawMessage(input)))); got != want {
+		t.Errorf("got %s", got)
 	}
 }

@@ -85,8 +85,8 @@ func (l leaves) walkList(text, name string, where place, depth int) {
 // walkMap judges the member "value" by the "name" or "key" beside it, as in env. Without such a member, it judges it by the
 // name of the map.
 func (l leaves) walkMap(text, name string, where place, depth int) {
-	// given is the member "value". It is visited last, because its name may come after it.
-	var given leaf
+	// given has the member "value", which a text may repeat. It is visited last, because its name may come after it.
+	given := make([]leaf, 0, 1)
 	parent := name
 	keyEnd := l.in.Offset()
 	for key := range l.in.Members() {
@@ -102,7 +102,7 @@ func (l leaves) walkMap(text, name string, where place, depth int) {
 		case key == "data" && strings.Contains(strings.ToLower(parent), "secret") && value.IsMap(l.in.Rest()):
 			l.walk(text, key, always, depth)
 		case key == "value" && isString:
-			given = l.next(key, ordinary)
+			given = append(given, l.next(key, ordinary))
 		case (key == "name" || key == "key") && isString:
 			label := l.next(key, placeOf(key))
 			l.visit(label)
@@ -113,9 +113,9 @@ func (l leaves) walkMap(text, name string, where place, depth int) {
 		}
 		keyEnd = l.in.Offset()
 	}
-	if given.end > 0 {
-		given.place = where
-		l.visit(given)
+	for _, each := range given {
+		each.place = where
+		l.visit(each)
 	}
 }
 
