@@ -84,9 +84,12 @@ func argoInstance(o *object.Object) string {
 	// The annotation gets copied along with others, so it counts only if it names this very object.
 	// It reads APP:GROUP/KIND:NAMESPACE/NAME.
 	parts := strings.SplitN(o.Annotation("argocd.argoproj.io/tracking-id"), ":", 3)
-	namesObject := len(parts) == 3 && parts[1] == o.Group()+"/"+o.Kind && strings.HasSuffix(parts[2], o.Namespace+"/"+o.Name)
-	if namesObject {
-		return parts[0]
+	if len(parts) == 3 && parts[1] == o.Group()+"/"+o.Kind {
+		// For an object without a namespace, Argo CD writes that of the Application's destination.
+		namespace, name, _ := strings.Cut(parts[2], "/")
+		if name == o.Name && (namespace == o.Namespace || o.Namespace == "") {
+			return parts[0]
+		}
 	}
 	// Helm charts also set app.kubernetes.io/instance, so the labels count only if Argo CD has written the object.
 	if !isWrittenByArgo(o) {

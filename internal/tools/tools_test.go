@@ -213,3 +213,13 @@ func TestEveryManagerIsReachable(t *testing.T) {
 		}
 	}
 }
+
+func TestACopiedTrackingIDNamesNoApp(t *testing.T) {
+	for id, want := range map[string]string{"shop:/Secret:prod/db": "shop", "shop:/Secret:pre-prod/db": ""} {
+		o := fromYAML(t, `{apiVersion: v1, kind: Secret,
+metadata: {namespace: prod, name: db, annotations: {argocd.argoproj.io/tracking-id: "`+id+`"}}}`)
+		if got := argoInstance(o); got != want {
+			t.Errorf("%s: got %q, want %q", id, got, want)
+		}
+	}
+}
