@@ -211,7 +211,10 @@ func readAfterTime(r *record, text string) bool {
 
 var failureWords = regexp.MustCompile(`(?i)\b(?:failed|error|exception)\b`)
 
-var timeLayouts = []string{time.RFC3339Nano, "2006-01-02T15:04:05Z0700", time.DateTime, "2006-01-02T15:04:05", "2006/01/02 15:04:05"}
+var timeLayouts = []string{
+	time.RFC3339Nano, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05",
+	time.DateTime, "2006-01-02 15:04:05Z07:00", "2006-01-02 15:04:05Z0700", "2006/01/02 15:04:05",
+}
 
 // readTime takes a time without a zone for UTC, as in a container. It returns the zero time for anything else.
 func readTime(text string) time.Time {
