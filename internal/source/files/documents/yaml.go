@@ -101,7 +101,8 @@ func templateOr(text string, err error) error {
 	if limits.Exceeded(err) || !templateAction.MatchString(text) {
 		return err
 	}
-	before, _, _ := strings.Cut(text, "{{")
+	// An action inside quotes may come earlier, and is valid YAML.
+	before := text[:templateAction.FindStringIndex(text)[1]]
 	return lineError{line: 1 + strings.Count(before, "\n"), cause: ErrTemplate}
 }
 

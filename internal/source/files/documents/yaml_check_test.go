@@ -26,6 +26,7 @@ func TestYAMLErrorsNameTheLineAndQuoteNoValue(t *testing.T) {
 		{`c: {9000: hunter2, "9000": b}`, 3, `the key "9000" comes twice`},
 		{`c: {"true": hunter2, on: b}`, 3, `the key "true" comes twice`},
 		{"c: {{ .Values.hunter2 }}", 3, "an unrendered Helm template"},
+		{"c: \"up {{ $labels.pod }}\"\nd: {{ .Values.hunter2 }}", 4, "an unrendered Helm template"},
 		// For these two, neither parser tells the line, so it is the first of the document.
 		{"c: *hunter2", 1, "names no anchor"},
 		{"18446744073709551615: hunter2", 1, "kubectl cannot convert"},
