@@ -60,12 +60,7 @@ func wantedBy(stored *object.Object, write *object.Write) (wanted string, isWhol
 		// A body with a kind is an object, as an update or an apply sends it.
 		return write.Request, write.Verb == "update"
 	case value.IsList(write.Request):
-		operations, err := jsonpatch.DecodePatch(body)
-		if err != nil {
-			return "", false
-		}
-		patched, _ := operations.Apply([]byte(stored.JSON)) // empty if the object has changed since
-		return string(patched), true
+		return withJSONPatch(stored.JSON, write.Request), true
 	case strings.Contains(write.Request, `"$`):
 		// Only a strategic merge patch has such directives, and its lists are not whole.
 		return "", false

@@ -6,10 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	jsonpatch "gopkg.in/evanphx/json-patch.v4"
-
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/fields"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/object"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/value"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
 )
 
@@ -48,13 +47,12 @@ func requestedChanges(stored *object.Object, refusal *object.Refusal) []fields.C
 		return nil
 	}
 	comparer := fields.Comparer{Layout: fields.OwnedLayout(stored), Positions: true, Leaves: true}
-	operations, err := jsonpatch.DecodePatch([]byte(refusal.Request))
-	if err == nil {
-		patched, err := operations.Apply([]byte(stored.JSON))
-		if err != nil {
+	if value.IsList(refusal.Request) {
+		patched := withJSONPatch(stored.JSON, refusal.Request)
+		if patched == "" {
 			return nil
 		}
-		return comparer.Values(nil, stored.JSON, string(patched))
+		return comparer.Values(nil, stored.JSON, patched)
 	}
 	changes := comparer.Values(nil, stored.JSON, refusal.Request)
 	if refusal.Verb != "patch" {
