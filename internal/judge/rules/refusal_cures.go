@@ -171,6 +171,9 @@ func cureConflict(refusal *object.Refusal, client string) string {
 	switch {
 	case refusal.Verb == "create" && strings.Contains(refusal.Message, "object is being deleted"):
 		return "The old object is still being deleted. Find out which of its finalizers holds it up."
+	case refusal.Verb == "create" && !isAlreadyThere(refusal):
+		return "The object is not created, because the server cannot update the other object that the error names. " +
+			"Find out what keeps writing that one, or make " + client + " create fewer objects at a time."
 	case refusal.Verb == "create":
 		return "This needs a code change in " + client + ": it must get the object and update it, or use server-side apply. " +
 			"If it does that already, its cache misses the object: check the label selector and the namespaces of that cache."

@@ -7,7 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/fields"
+
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/object"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/loops/activity"
@@ -150,9 +153,14 @@ func (p *Pass) showRefusalPace(f *Finding, refused *shape.JudgedActivity) {
 
 // isAlreadyDone reports whether the client has what it wants, so that asking now and then is ordinary work.
 func isAlreadyDone(refusal *object.Refusal) bool {
-	exists := refusal.Verb == "create" && refusal.Code == http.StatusConflict
 	isGone := refusal.Verb == "delete" && refusal.Code == http.StatusNotFound
-	return exists || isGone
+	return isAlreadyThere(refusal) || isGone
+}
+
+// isAlreadyThere reports whether a create was refused because the object exists. The other 409 on a create has the reason Conflict:
+// the server could not update another object on its way, which is mostly a ResourceQuota.
+func isAlreadyThere(refusal *object.Refusal) bool {
+	return refusal.Verb == "create" && refusal.Code == http.StatusConflict && refusal.Reason != string(metav1.StatusReasonConflict)
 }
 
 // tieToOwner moves the finding to the owner that the request names, if the data has no version of the object itself.
