@@ -121,7 +121,10 @@ func stopHolders(apply *predict.Prediction, holders []object.Entry) string {
 	if len(active) == 0 {
 		return ""
 	}
-	names := slices.Compact(lists.Map(active, func(entry object.Entry) string { return entry.Manager }))
+	names := lists.Map(active, func(entry object.Entry) string { return entry.Manager })
+	// One manager can have several entries.
+	slices.Sort(names)
+	names = slices.Compact(names)
 	verb := "set"
 	if len(names) == 1 {
 		verb = "sets"
