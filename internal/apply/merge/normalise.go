@@ -2,6 +2,7 @@ package merge
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 
 	apiextensions "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -10,6 +11,7 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/fields"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/object"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/value"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
 )
 
 // Normalise spells a built-in object as the server stores it: quantities in their canonical form,
@@ -32,7 +34,29 @@ func Normalise(o *object.Object) *object.Object {
 	if err := json.Unmarshal([]byte(o.JSON), typed); err != nil {
 		return o
 	}
-	return Edit(o, keepUnknown(value.Encode(typed), o.JSON))
+	return Edit(o, keepUnknown(withoutEmptyLists(value.Encode(typed)), o.JSON))
+}
+
+// rawMembers hold JSON that the server stores as it is: the defaults in the schema of a CRD, and the settings of a device driver.
+var rawMembers = []string{"openAPIV3Schema", "parameters"}
+
+// withoutEmptyLists turns each empty list into null, because storage does not tell an empty list from none.
+func withoutEmptyLists(text string) string {
+	switch {
+	case text == "[]":
+		return "null"
+	case !strings.Contains(text, "[]"), value.IsString(text):
+		return text
+	case value.IsList(text):
+		return value.List(lists.Map(value.Items(text), withoutEmptyLists))
+	}
+	members := value.Members(text)
+	for i, member := range members {
+		if !slices.Contains(rawMembers, member.Name) {
+			members[i].JSON = withoutEmptyLists(member.JSON)
+		}
+	}
+	return value.Map(members)
 }
 
 // withoutZeros drops the named fields of spec if they are empty, for a kind whose Go type we do not link.
@@ -46,13 +70,9 @@ func withoutZeros(text string, names ...string) string {
 }
 
 // keepUnknown puts back the fields that a newer server has and our Go types lack. written is the original JSON, and normal is the same
-// value after a round trip through the Go type. An empty list becomes null.
+// value after a round trip through the Go type.
 func keepUnknown(normal, written string) string {
-	if normal == "[]" {
-		// Storage does not tell an empty list from none.
-		return "null"
-	}
-	if normal == written && !strings.Contains(normal, "[]") {
+	if normal == written {
 		return normal
 	}
 	items, writtenItems := value.Items(normal), value.Items(written)
