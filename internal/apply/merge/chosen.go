@@ -77,11 +77,12 @@ func isSetOnPurpose(t schema.Type, path fields.Path, desired, live *object.Objec
 }
 
 // isDeclaredDefault reports whether the CRD fills in this value, as the default of the field or as a part of a parent's default.
-// For a map or a list it is enough that there is a default. Their content is not compared.
+// For a value with maps in it, it is enough that there is a default, because the server adds further defaults inside those maps.
 func isDeclaredDefault(t schema.Type, path fields.Path, text string) bool {
+	hasMaps := value.IsMap(text) || slices.ContainsFunc(value.Items(text), value.IsMap)
 	for i, element := range path {
 		filled := path[i+1:].In(t.At(path[:i]).Default(element.Name))
-		if filled != "" && (value.IsMap(text) || value.IsList(text) || value.Equal(filled, text)) {
+		if filled != "" && (hasMaps || value.Equal(filled, text)) {
 			return true
 		}
 	}
