@@ -63,6 +63,13 @@ func (p *predictor) failedRule(cause metav1.StatusCause, path fields.Path) (sche
 	return schema.Rule{}, false
 }
 
+var oldField = regexp.MustCompile(`\boldSelf\.\??(\w+)`)
+
+// protects reports whether a CEL rule reads the old value of a field.
+func protects(expression, field string) bool {
+	return slices.ContainsFunc(oldField.FindAllStringSubmatch(expression, -1), func(parts []string) bool { return parts[1] == field })
+}
+
 // immutableChanges returns the changes that caused an immutable-field error. The server often names only a parent, such as "spec".
 //
 // It prefers the changes under that parent that are known to be immutable, then all changes under it, then known immutable
@@ -77,7 +84,7 @@ func (p *predictor) immutableChanges(cause metav1.StatusCause, path fields.Path,
 	if rule, failed := p.failedRule(cause, path); failed {
 		// A CEL rule on a parent names the fields that it protects as oldSelf.NAME.
 		isCause = func(change fields.Change) bool {
-			return len(change.Path) > len(path) && strings.Contains(rule.Expression, "oldSelf."+change.Path[len(path)].Name)
+			return len(change.Path) > len(path) && protects(rule.Expression, change.Path[len(path)].Name)
 		}
 	}
 	if known := lists.Filter(suspects, isCause); len(known) > 0 {
