@@ -32,3 +32,16 @@ func TestDiffCountsOnlyWhatItCompared(t *testing.T) {
 		}
 	}
 }
+
+func TestTheGravestFindingOfARuleGivesTheVerdict(t *testing.T) {
+	drift := func(name, verdict string, order int) report.Finding {
+		f := report.Finding{ID: name, Rule: "drift", Verdict: verdict, Severity: report.Warning, Path: ".data." + name}
+		f.Object, f.Display.Order = report.ObjectRef{Kind: "ConfigMap", Name: name}, order
+		return f
+	}
+	r := report.Report{Command: "diff", Findings: []report.Finding{drift("a", "OUT OF DATE", 6), drift("b", "CANNOT BE APPLIED", 2)}}
+	Set(&r)
+	if !strings.HasPrefix(r.Headline, "CANNOT BE APPLIED: 2 ") {
+		t.Errorf("got %q", r.Headline)
+	}
+}

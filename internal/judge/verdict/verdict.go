@@ -71,14 +71,17 @@ func oneProblem(incident *Incident) headline {
 // with the lowest Display.Order.
 func differences(r *report.Report) headline {
 	objects, counts := map[report.ObjectRef]bool{}, map[string]int{}
-	var firstOfRule []report.Finding
+	var gravestOfRule []report.Finding
 	risky := 0
 	for _, f := range r.Findings {
 		if f.Severity == report.Info {
 			continue
 		}
-		if counts[f.Rule] == 0 {
-			firstOfRule = append(firstOfRule, f)
+		// Some findings are graver than the others of their rule, such as a change that cannot be applied.
+		if at := slices.IndexFunc(gravestOfRule, func(other report.Finding) bool { return other.Rule == f.Rule }); at < 0 {
+			gravestOfRule = append(gravestOfRule, f)
+		} else if f.Display.Order < gravestOfRule[at].Display.Order {
+			gravestOfRule[at] = f
 		}
 		counts[f.Rule]++
 		objects[f.Object] = true
@@ -86,8 +89,8 @@ func differences(r *report.Report) headline {
 			risky++
 		}
 	}
-	slices.SortStableFunc(firstOfRule, func(a, b report.Finding) int { return cmp.Compare(a.Display.Order, b.Display.Order) })
-	parts := lists.Map(firstOfRule, func(f report.Finding) string {
+	slices.SortStableFunc(gravestOfRule, func(a, b report.Finding) int { return cmp.Compare(a.Display.Order, b.Display.Order) })
+	parts := lists.Map(gravestOfRule, func(f report.Finding) string {
 		return plain.Count(counts[f.Rule], cmp.Or(f.Display.Noun, f.Rule+" finding"))
 	})
 	// An object that an app lists and the cluster lacks has a finding, although it has no manifest.
@@ -100,5 +103,5 @@ func differences(r *report.Report) headline {
 	if risky > 0 && IsUpgrade(r.Findings) && risky < r.Summary.Error+r.Summary.Warning {
 		rest += fmt.Sprintf(" %d of the changes %s risky, and shown first.", risky, isOrAre(risky))
 	}
-	return headline{verdict: wordFor(firstOfRule[0]), rest: rest}
+	return headline{verdict: wordFor(gravestOfRule[0]), rest: rest}
 }
