@@ -53,7 +53,7 @@ func (c *comparisons) readSaved(ctx context.Context, manifests []*desired.Manife
 		live:        saved{},
 		appsByName:  map[string][]*object.Object{},
 		byKind:      map[string]map[string][]*object.Object{},
-		extent:      newExtent(len(c.From)),
+		extent:      newExtent(),
 		origins:     newOrigins(),
 		unsaved:     unsaved{},
 	}

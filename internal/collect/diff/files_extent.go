@@ -16,23 +16,15 @@ import (
 type extent struct {
 	// listed has the namespaces in which a type was seen, and whether it was seen in a list. "" is for cluster-scoped objects.
 	listed map[kschema.GroupKind]map[string]bool
-	// paths counts the --from paths, and snapshots the objects in them that are marked as coming from a list. files.Read also gives
-	// that mark to the first object of every file, so a list is assumed only if there are more snapshots than paths.
-	paths, snapshots int
 }
 
-func newExtent(paths int) *extent {
-	return &extent{listed: map[kschema.GroupKind]map[string]bool{}, paths: paths}
-}
+func newExtent() *extent { return &extent{listed: map[kschema.GroupKind]map[string]bool{}} }
 
 func (e *extent) add(seen *object.Observation) {
 	key := object.KeyOf(seen.Object.Ref())
 	kind := kschema.GroupKind{Group: key.Group, Kind: key.Kind}
 	isFromAuditLog := seen.Write != nil
-	inList := seen.Snapshot && !isFromAuditLog
-	if inList {
-		e.snapshots++
-	}
+	inList := seen.Snapshot && !seen.StartsFile && !isFromAuditLog
 	if e.listed[kind][key.Namespace] {
 		return
 	}
@@ -81,7 +73,7 @@ func (e *extent) covers(ref report.ObjectRef) error {
 		failure.lack = "no " + ref.Kind + " at all"
 	case !hasNamespace:
 		failure.lack = "no " + ref.Kind + " of the namespace " + ref.Namespace
-	case !inList || e.snapshots <= e.paths:
+	case !inList:
 		failure.lack = "single objects of the kind " + ref.Kind + ", and no list of them"
 	default:
 		return nil

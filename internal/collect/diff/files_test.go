@@ -75,12 +75,14 @@ func TestWhatSavedFilesCanShow(t *testing.T) {
 		finding, gap, unchecked string
 		fails                   bool
 	}{
-		"no such type":      {dumps: []string{listOf(service)}, gap: "no ConfigMap at all", fails: true},
-		"no such namespace": {dumps: []string{listOf(service, elsewhere)}, gap: "no ConfigMap of the namespace shop", fails: true},
-		"one named object":  {dumps: []string{other.String()}, gap: "single objects", fails: true},
-		"named objects":     {dumps: []string{service + "\n" + other.String()}, gap: "single objects", fails: true},
-		"a list lacks it":   {dumps: []string{listOf(service, other)}, finding: "MISSING inferred"},
-		"seen to go":        {dumps: []string{`{"type":"DELETED","object":` + current + `}`}, finding: "MISSING seen"},
+		"no such type":        {dumps: []string{listOf(service)}, gap: "no ConfigMap at all", fails: true},
+		"no such namespace":   {dumps: []string{listOf(service, elsewhere)}, gap: "no ConfigMap of the namespace shop", fails: true},
+		"one named object":    {dumps: []string{other.String()}, gap: "single objects", fails: true},
+		"named objects":       {dumps: []string{service + "\n" + other.String()}, gap: "single objects", fails: true},
+		"a list of one":       {dumps: []string{listOf(other)}, finding: "MISSING inferred"},
+		"named beside a list": {dumps: []string{listOf(service, service), other.String()}, gap: "single objects", fails: true},
+		"a list lacks it":     {dumps: []string{listOf(service, other)}, finding: "MISSING inferred"},
+		"seen to go":          {dumps: []string{`{"type":"DELETED","object":` + current + `}`}, finding: "MISSING seen"},
 
 		"a later dump":               {dumps: []string{app("a", "debug", 10, 5, 5), current}},
 		"made again":                 {dumps: []string{app("b", "debug", 10, 1, 2), current}, unchecked: "another uid"},

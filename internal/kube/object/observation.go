@@ -53,6 +53,8 @@ type Observation struct {
 	Deleted bool
 	// Snapshot means that any number of writes may lie between this version and the one before.
 	Snapshot bool
+	// StartsFile means that Snapshot is set only because the version is the first of a file, and not because it was in a list.
+	StartsFile bool
 	// MayBeSnapshot marks a version from a file that may hold either a watch or the repeated output of kubectl get.
 	MayBeSnapshot bool
 	// MetadataOnly means that Object lacks everything but its metadata.

@@ -107,7 +107,7 @@ func (r *reading) takeDocument(file *dumpFile, item outcome) {
 	case !item.recorded && !seen.Object.IsEvent():
 		if file.objects == 0 {
 			// Any number of writes may lie between two files.
-			seen.Snapshot = true
+			seen.Snapshot, seen.StartsFile = true, !seen.Snapshot
 		}
 		file.objects++
 		input.objects++
