@@ -228,9 +228,13 @@ func (s *Search) take(log *podLog, text string) (lines []logs.Line) {
 			continue
 		}
 		log.readUpTo = object.Later(log.readUpTo, line.At)
+		line.Pod = keyOf(log.Program).String()
+		// A bare name could be that of anything in the log of a program that is only a candidate.
+		if line.About.Name == "" && !line.IsPanic && len(log.provenGroups) > 0 {
+			s.Out.NameLine(&line.LogLine, line.At)
+		}
 		if s.concerns(log, &line.LogLine) {
 			log.namesSubject = true
-			line.Pod = keyOf(log.Program).String()
 			line.LogLine = *line.Clone()
 			lines = append(lines, line)
 		}

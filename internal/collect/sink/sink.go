@@ -39,6 +39,8 @@ type Sink struct {
 	failures  []error
 	// ifQuiet has the skipped checks that are reported only if no problem is found.
 	ifQuiet []report.Gap
+	// strayErrors has the logged errors that name no object, by pod and template.
+	strayErrors map[string]*strayError
 	// told is what a run with --watch has printed so far.
 	told newsState
 	// cutoff is nil without --until.
@@ -52,6 +54,7 @@ type Sink struct {
 // New returns a sink with an engine of its own.
 func New(analysis engine.Options, progress *collect.Progress) *Sink {
 	s := &Sink{engine: engine.New(analysis), progress: progress, releases: map[*desired.Release]*redact.Release{}}
+	s.strayErrors = map[string]*strayError{}
 	// The report repeats these paths and flags in its commands. They must stay readable even if a Secret has the same value.
 	s.redactor.Spare(append(filepath.SplitList(analysis.Kubectl.Kubeconfigs), analysis.Kubectl.Flags...)...)
 	s.redactor.Spare(analysis.From...)
@@ -166,6 +169,7 @@ func (s *Sink) Result() collect.Result {
 	result := redact.Hide(&s.redactor, collect.Result{Report: s.engine.Report(), Failures: s.failures})
 	if coverage := &result.Report.Coverage; !result.Report.Has(report.Warning) {
 		coverage.Unchecked = append(coverage.Unchecked, redact.Hide(&s.redactor, s.ifQuiet)...)
+		coverage.Unchecked = append(coverage.Unchecked, s.repeatedStrayError(coverage.Until)...)
 	}
 	if stream := result.Report.FieldStream; stream != nil {
 		result.Report.FieldStream = s.locked(stream)

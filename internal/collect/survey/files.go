@@ -43,6 +43,9 @@ func (w Work) readFiles(ctx context.Context, out *sink.Sink) error {
 	}
 	w.cutFiles(ctx, out)
 	problems := w.reader(out).Read(ctx, w.From, w.Stdin, func(seen *object.Observation) {
+		if line := seen.Log; line != nil && line.About.Name == "" && !out.NameLine(line, seen.At) {
+			return
+		}
 		if s.admit(seen) {
 			out.Add(seen)
 			return

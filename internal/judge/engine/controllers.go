@@ -37,6 +37,14 @@ func (e *Engine) Logged(line *object.LogLine) (report.ObjectRef, bool) {
 	return report.ObjectRef{}, false
 }
 
+// NamedInWords returns the custom resource whose bare name is in a line of a log, or false if there is none.
+func (e *Engine) NamedInWords(line *object.LogLine) (report.ObjectRef, bool) {
+	if track := e.clusters[0].store.NamedInWords(line); track != nil {
+		return track.Ref, true
+	}
+	return report.ObjectRef{}, false
+}
+
 // Wanted is a program that a report may have to name, or whose log may show a loop.
 type Wanted struct {
 	// Question has what is known of the program, such as its field manager and the type that it works on.

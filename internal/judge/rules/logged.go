@@ -133,7 +133,8 @@ func reportCrash(p *Pass, track *history.Track) {
 // fast, or come on a steady timer that the spec does not ask for.
 func checkLoggedPasses(p *Pass, track *history.Track) bool {
 	log := track.Log()
-	if log == nil {
+	// A frequent line that only has the object's name among its words may be about anything.
+	if log == nil || log.Passes().ByWord {
 		return false
 	}
 	run := log.Passes().Run()
@@ -179,8 +180,14 @@ func checkLoggedPasses(p *Pass, track *history.Track) bool {
 		f.Severity = report.Info
 		f.note("The object is not in the data, so these reconciles may be the ordinary work of a start-up.")
 	}
-	f.advise("This needs a code change in the controller: it must wait before the next reconcile. " +
-		"Check the RequeueAfter that it returns after it logs the lines above. RequeueAfter: 10 means 10 nanoseconds.")
+	if !track.WasRead() {
+		f.fix(report.Fix{Investigates: true, Summary: "A log does not show what starts each reconcile. " +
+			"Mostly it is a write to the object or to a child. To see those, run driftcheck on the cluster, or add its audit log. " +
+			"If nothing changes, check the RequeueAfter that the controller returns. RequeueAfter: 10 means 10 nanoseconds."})
+		return true
+	}
+	f.advise("This needs a code change in the controller. Check the RequeueAfter that it returns after it logs the lines above. " +
+		"RequeueAfter: 10 means 10 nanoseconds. If it returns none, another object that it watches keeps changing.")
 	return true
 }
 
@@ -203,9 +210,11 @@ func quoteLog(f *Finding, lineage []*history.Track) {
 		}
 	}
 	hasError := func(q quote) bool { return q.Failed || q.Error != "" }
-	// Prefer the lines that come with the changes, and among those the errors.
+	// Prefer the lines that come with the changes, and among those the errors. Debug lines mostly list the steps that went well.
 	slices.SortStableFunc(quotes, func(a, b quote) int {
-		return cmp.Or(lists.FalseFirst(a.turns == 0, b.turns == 0), lists.FalseFirst(!hasError(a), !hasError(b)))
+		return cmp.Or(
+			lists.FalseFirst(a.turns == 0, b.turns == 0), lists.FalseFirst(!hasError(a), !hasError(b)), lists.FalseFirst(a.Debug, b.Debug),
+		)
 	})
 	for _, q := range lists.Head(quotes, quotedLines) {
 		f.Quotes = append(f.Quotes, q.LogMessage)

@@ -15,6 +15,10 @@ type LogLine struct {
 	Hint string `json:"hint,omitempty"`
 	// Guessed means that About is only something of the form namespace/name in the text.
 	Guessed bool `json:"guessed,omitempty"`
+	// ByWord is weaker still: the line has only the bare name of About, or a word that starts with it. Guessed is then set too.
+	ByWord bool `json:"byWord,omitempty"`
+	// Debug means that the level of the line is below info.
+	Debug bool `json:"debug,omitempty"`
 	// Pass is the id that all lines of one reconcile pass share, or "".
 	Pass    string `json:"pass,omitempty"`
 	Message string `json:"message,omitempty"`

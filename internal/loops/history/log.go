@@ -46,8 +46,10 @@ type LogMessage struct {
 	Failed         bool
 	// Withheld means that a recording has left out the text.
 	Withheld bool
-	Tally    activity.Tally
-	Recent   []Moment
+	// ByWord and Debug are those of its first line.
+	ByWord, Debug bool
+	Tally         activity.Tally
+	Recent        []Moment
 }
 
 // Run returns the latest stretch of time in which the message kept coming.
@@ -98,6 +100,9 @@ func (l *Log) Passes() *LogMessage {
 		return &l.passes
 	}
 	ordinary := lists.Filter(l.Messages(), func(m *LogMessage) bool { return !m.Failed })
+	if sure := lists.Filter(ordinary, func(m *LogMessage) bool { return !m.ByWord }); len(sure) > 0 {
+		ordinary = sure
+	}
 	if len(ordinary) == 0 {
 		return l.Failures()
 	}
@@ -136,7 +141,7 @@ func (l *Log) add(line *object.LogLine, at Moment) {
 		lists.Prune(l.messages, maxMessages, func(a, b string) int {
 			return cmp.Or(cmp.Compare(l.messages[a].Tally.Count(), l.messages[b].Tally.Count()), cmp.Compare(a, b))
 		})
-		message = &LogMessage{Template: key, Failed: line.Failed, Withheld: line.Withheld > 0}
+		message = &LogMessage{Template: key, Failed: line.Failed, Withheld: line.Withheld > 0, ByWord: line.ByWord, Debug: line.Debug}
 		l.messages[key] = message
 	}
 	keepText(&message.Message, line.Message)
@@ -202,7 +207,10 @@ func (s *Store) addLog(seen *object.Observation) {
 		track.log = &Log{messages: map[string]*LogMessage{}, Guessed: true}
 	}
 	track.log.add(line, momentOf(seen))
-	track.notePod(PodAtWork{Pod: line.Pod, WithKind: line.HasKind()}, seen.At)
+	// A bare name is no proof that a pod works on the object.
+	if !line.ByWord {
+		track.notePod(PodAtWork{Pod: line.Pod, WithKind: line.HasKind()}, seen.At)
+	}
 	if s.OnEntry != nil && line.Withheld == 0 {
 		s.OnEntry(Occurrence{Moment: momentOf(seen), Track: track, Log: line})
 	}

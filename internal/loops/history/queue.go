@@ -36,6 +36,9 @@ func (s *Store) queue(track *Track, seen *object.Observation) {
 		s.waitingBytes += track.pending[at].Size()
 		return
 	}
+	if !track.WasRead() && len(track.pending) == 0 {
+		s.custom = nil
+	}
 	track.pending = slices.Insert(track.pending, at, seen)
 	s.waiting = append(s.waiting, track)
 	s.waitingBytes += seen.Size()

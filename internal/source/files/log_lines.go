@@ -39,7 +39,7 @@ type logPart struct {
 	// LogLines is the text. Its Pod is set only inside a cluster-info dump. Its Sure is false for the first few lines of a file, which
 	// may be kubectl's own warnings before a dump.
 	documents.LogLines
-	// lines has the panics and the lines that are about an object. One without a time has that of the line before it.
+	// lines leaves out stack traces and the like. One without a time has that of the line before it.
 	lines []logs.Line
 	// last is the time of the last line that has one.
 	last time.Time
@@ -62,7 +62,7 @@ func parseLog(text documents.LogLines) *logPart {
 		}
 		part.last = line.At
 		// Guessed means that the object's name was only picked out of the message. That counts only if the text is sure to be a log.
-		if line.IsPanic || (line.About.Name != "" && (text.Sure || !line.Guessed)) {
+		if line.IsPanic || text.Sure || !line.Guessed {
 			line.Pod = cmp.Or(text.Pod, line.Pod)
 			part.lines = append(part.lines, line)
 		}
@@ -79,7 +79,8 @@ func (r *reading) takeLog(file *dumpFile, part *logPart) {
 	for i := range part.lines {
 		line := &part.lines[i]
 		file.unusable = 0
-		if r.sortFailed != nil || !file.attributePanic(line) {
+		// A line without an object may still have the bare name of one. That is looked for only in a log that the user has chosen.
+		if r.sortFailed != nil || !file.attributePanic(line) || (line.About.Name == "" && mayBeAnyPod) {
 			continue
 		}
 		// In the log of any pod, a name without a kind is too weak to get its object judged. The line is then only context.

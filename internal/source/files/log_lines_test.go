@@ -23,7 +23,8 @@ func TestLogsBesideObjects(t *testing.T) {
 	}{
 		"with stack traces": {strings.Repeat(failure+stack, 8), map[string]int{"Shop/web  2026": 8, "crash on Shop/web 2026": 8}},
 		"a panic long after the last object": {
-			strings.Repeat(failure, 8) + "2026-01-05T10:05:00Z\tINFO\tidle\t{}\n" + stack, map[string]int{"Shop/web  2026": 8},
+			strings.Repeat(failure, 8) + "2026-01-05T10:05:00Z\tINFO\tidle\t{}\n" + stack,
+			map[string]int{"Shop/web  2026": 8, "/  2026": 1},
 		},
 		"before an object":     {strings.Repeat(failure, 8) + objectYAML(1), map[string]int{"Shop/web  2026": 8, "ConfigMap/c1": 1}},
 		"in cluster-info dump": {objectJSON(1) + "\n" + inDump, map[string]int{"Shop/web ops/op-1 2026": 1, "ConfigMap/c1": 1}},

@@ -36,12 +36,28 @@ func findObject(line *object.LogLine, r *record) {
 	if line.About.Name == "" {
 		line.About, line.Guessed = guess(line.Error+" "+r.message), true
 	}
-	if line.About.Kind == "" && line.About.Name != "" {
+	if line.About.Name == "" {
+		line.Hint = r.shortValues()
+	} else if line.About.Kind == "" {
 		// A kind may be spelt backup-location.
 		place := strings.ReplaceAll(plain.Join(" ", r.keyField, r.get("controller", "component", "logger", "log.logger")), "-", "")
 		line.Hint = strings.ToLower(plain.Join(" ", place, r.message))
 	}
 }
+
+// shortValues joins the values of the fields that could be a bare name. The fields that every line has are left out.
+func (r *record) shortValues() string {
+	const maxName = 63
+	var values strings.Builder
+	for _, f := range r.fields {
+		if len(f.text) <= maxName && !strings.ContainsAny(f.text, " :/") && !slices.Contains(commonFields, f.name) {
+			values.WriteString(f.text + " ")
+		}
+	}
+	return values.String()
+}
+
+var commonFields = []string{"level", "severity", "msg", "message", "logger", "controller", "component", "namespace", "host", "hostname"}
 
 // named builds a reference, and reports whether the name can be that of an object.
 func named(group, kind, namespace, name string) (report.ObjectRef, bool) {

@@ -58,7 +58,6 @@ var (
 )
 
 // Parse reads one line. It returns false for a line in no format, such as one of a stack trace, which belongs to the line before it.
-// For a line that is about no object and is not a failure, it returns only the time.
 func Parse(text string) (Line, bool) { return new(Parser).Parse(text) }
 
 // Parser reads many lines faster, as it uses its memory again. The zero value is ready.
@@ -95,6 +94,7 @@ func (p *Parser) Parse(text string) (Line, bool) {
 	line.Pass = r.get("reconcileID", "knative.dev/traceid", "reconciliation", "iteration")
 	// AnyName marks an informer that cannot list its type. That is a failure at any log level.
 	line.Failed = isFailure(r.level) || line.IsPanic || line.About.Name == object.AnyName
+	line.Debug = strings.EqualFold(r.level, "debug") || strings.EqualFold(r.level, "trace")
 	return line.shortened(), true
 }
 
@@ -125,9 +125,6 @@ func isFailure(level string) bool {
 
 // shortened keeps no more of a line than is of use.
 func (l Line) shortened() Line {
-	if l.About.Name == "" && !l.Failed {
-		return Line{At: l.At}
-	}
 	for _, text := range []*string{&l.Message, &l.Error} {
 		if len(*text) > maxText {
 			*text = plain.Shorten(*text, maxText)

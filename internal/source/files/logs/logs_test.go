@@ -49,7 +49,7 @@ var samples = map[string]string{
 	received + "could not sync a/web: failed to dial": "" +
 		"09 a /web  true could not sync a/web: failed to dial: ",
 	`{"level":"info","ts":"2026-01-02T03:04:05Z","msg":"serving apps/v1 as application/json"}`: "" +
-		"05  /  false : ",
+		"05  /  false serving apps/v1 as application/json: ",
 	`E0102 03:04:05.000006 1 c.go:1] shop/sync "msg"="Failed" "error"="boom" "key"="a/web"`: "" +
 		"05 a /web  true Failed: boom",
 	`E0102 03:04:05.000006 1 c.go:1] "shop/sync: Failed" err="boom"`: "" +

@@ -1,0 +1,79 @@
+package sink
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/object"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/redact"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/loops/activity"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/loops/shape"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/plain"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
+)
+
+// This file is for the lines of a controller's log that name no object in a field, nor as namespace/name.
+
+// maxStrayErrors bounds the different errors that are counted.
+const maxStrayErrors = 256
+
+// strayError is the errors of one log that name no object, and differ only in their ids and numbers.
+type strayError struct {
+	pod, text string
+	count     int
+	last      time.Time
+}
+
+// NameLine looks among the words of such a line for a custom resource that has been read. If it finds one, it makes the line be about
+// that object and returns true. Otherwise the line cannot be judged, but an error is counted, so that a quiet report can mention it.
+func (s *Sink) NameLine(line *object.LogLine, at time.Time) (isNamed bool) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if ref, found := s.engine.NamedInWords(line); found {
+		line.About, line.Hint = ref, ""
+		line.Guessed, line.ByWord = true, true
+		return true
+	}
+	if line.Failed {
+		s.countStrayError(line, at)
+	}
+	return false
+}
+
+func (s *Sink) countStrayError(line *object.LogLine, at time.Time) {
+	key := line.Pod + " " + line.Template()
+	if s.strayErrors[key] == nil {
+		lists.Prune(s.strayErrors, maxStrayErrors, func(a, b string) int {
+			return cmp.Or(cmp.Compare(s.strayErrors[a].count, s.strayErrors[b].count), cmp.Compare(a, b))
+		})
+		s.strayErrors[key] = &strayError{pod: strings.Clone(line.Pod), text: strings.Clone(plain.Join(": ", line.Message, line.Error))}
+	}
+	s.strayErrors[key].count++
+	s.strayErrors[key].last = at
+}
+
+// repeatedStrayError returns a skipped check for the commonest stray error that is still recent, or nothing.
+func (s *Sink) repeatedStrayError(now time.Time) []report.Gap {
+	// The longest back-off of a work queue is under 17 minutes.
+	const recent = 20 * time.Minute
+	repeated := lists.Filter(slices.Collect(maps.Values(s.strayErrors)), func(e *strayError) bool {
+		return e.count >= activity.MinFailures && now.Sub(e.last) <= recent
+	})
+	if len(repeated) == 0 {
+		return nil
+	}
+	worst := slices.MaxFunc(repeated, func(a, b *strayError) int {
+		return cmp.Or(cmp.Compare(a.count, b.count), cmp.Compare(a.pod, b.pod), cmp.Compare(a.text, b.text))
+	})
+	// A credential is hidden first, because half of one would not be recognised.
+	quoted := shape.Excerpt(redact.Hide(&s.redactor, worst.text))
+	return []report.Gap{{
+		What: plain.Count(worst.count, "error") + " in " + plain.Join(" of ", "the log", worst.pod),
+		Why:  fmt.Sprintf("they name no object that was checked, so they are not judged; the first says: %s", quoted),
+	}}
+}
