@@ -275,6 +275,12 @@ func (h *hider) object(o *object.Object) *object.Object {
 func (h *hider) prepare(whole report.Report) {
 	h.harmless = map[pathList]bool{}
 	h.shown = map[string]bool{}
+	// A Secret often has the name of a service account as its user name.
+	for _, client := range whole.Clients {
+		if namespace, name, isAccount := object.ServiceAccountOf(client.User); isAccount {
+			h.shown[namespace], h.shown[name] = true, true
+		}
+	}
 	for _, f := range whole.Findings {
 		for _, ref := range slices.Concat([]report.ObjectRef{f.Object}, f.Affects, f.Evidence.Sources) {
 			h.shown[ref.Name] = true

@@ -299,3 +299,13 @@ func TestARepeatedValueIsHiddenEachTime(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestAClientKeepsTheNameOfItsServiceAccount(t *testing.T) {
+	r := &Redactor{}
+	secret, _ := object.Parse(`{"apiVersion":"v1","kind":"Secret","metadata":{"name":"s"},"stringData":{"user":"shop-operator"}}`)
+	r.Learn(secret)
+	client := report.Client{Name: "ops:shop-operator", User: "system:serviceaccount:ops:shop-operator"}
+	if got := Hide(r, report.Report{Clients: []report.Client{client}}).Clients[0].Name; got != client.Name {
+		t.Errorf("got %q", got)
+	}
+}
