@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/object"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/loops/excuse"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/loops/traffic"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/plain"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
@@ -54,17 +57,39 @@ func (e *Engine) nextStep(r *report.Report) *report.Fix {
 		command := kubectl.Look("top", top.Type, e.options.Traffic.Namespace, e.options.From, e.options.TimeFlags...)
 		return &report.Fix{Summary: "To see who asks for " + top.Type + ":", Command: command, Investigates: true}
 	}
-	// Nothing more can be learned of those who only ask for health or discovery.
-	clients := lists.Filter(r.Clients, func(c report.Client) bool { return c.Mostly.Type != "" })
+	// Nothing more can be learned of those who only ask for health or discovery, nor of this plugin.
+	clients := lists.Filter(r.Clients, func(c report.Client) bool { return c.Mostly.Type != "" && c.Program != excuse.OwnProgram })
+	// The writers of versions did not send the requests that store nothing, so those come first where no client was caught.
+	if wasted, found := mostlyWasted(r.Types); found && (len(clients) == 0 || clients[0].Basis == report.FromVersions) {
+		command := e.clusters[0].kubectl().Look("flapping", wasted.Type, e.options.Traffic.Namespace, nil, "--for", "1m")
+		summary := "To see who sends the writes to " + wasted.Type + " that store nothing:"
+		return &report.Fix{Summary: summary, Command: command, Investigates: true}
+	}
 	if len(clients) == 0 {
 		return nil
 	}
 	top := clients[0]
-	// flapping can judge writes anywhere, but reads only in an audit log.
-	if top.Basis == report.FromAuditLog || !object.IsRead(top.Mostly.Verb) {
+	// flapping can judge writes anywhere, but reads only in an audit log. A review has no object at all.
+	isReview := object.IsReview(schema.ParseGroupResource(top.Mostly.Type))
+	if !isReview && (top.Basis == report.FromAuditLog || !object.IsRead(top.Mostly.Verb)) {
 		return e.lookInto(top.Cluster, top.Mostly, cmp.Or(traffic.FullName(top.User, top.Program), "its writer"))
 	}
 	return e.lookIntoReader(top)
+}
+
+// mostlyWasted returns the busiest type by the server's counters, if most of its requests are writes that store nothing.
+func mostlyWasted(types []report.Type) (busiest report.Type, isWasted bool) {
+	if len(types) == 0 {
+		return report.Type{}, false
+	}
+	busiest = slices.MaxFunc(types, func(a, b report.Type) int { return a.Count() - b.Count() })
+	wasted := 0
+	for _, verb := range busiest.Requests {
+		if verb.Basis == report.FromCounters && !object.IsRead(verb.Verb) {
+			wasted += verb.Refused + verb.StoredNothing
+		}
+	}
+	return busiest, busiest.Type != "" && 2*wasted > busiest.Count()
 }
 
 // lookInto returns the flapping command for the target of an action. who is the subject of its summary.
@@ -85,12 +110,15 @@ func (e *Engine) lookInto(cluster string, action report.Action, who string) *rep
 	}
 }
 
-// lookIntoReader returns the next step for a client that mostly reads from a live server. No rule can see those reads, so it suggests
+// lookIntoReader returns the next step for a client whose requests no rule can see: reviews, or reads from a live server. It suggests
 // the client's log, or else a longer sample.
 func (e *Engine) lookIntoReader(top report.Client) *report.Fix {
-	kubectl := e.clusters[0].kubectl()
+	kubectl := e.cluster(top.Cluster).kubectl()
 	if known := top.Controller.Known(); len(known) > 0 {
 		return &report.Fix{Summary: "To see what " + top.Name + " is doing:", Command: kubectl.LogOf(known[0]), Investigates: true}
+	}
+	if top.Basis == report.FromAuditLog || object.IsReview(schema.ParseGroupResource(top.Mostly.Type)) {
+		return nil
 	}
 	return &report.Fix{
 		Summary:      "To take a longer sample of who asks for " + top.Mostly.Type + ":",

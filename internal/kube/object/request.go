@@ -161,3 +161,9 @@ type StoredType struct {
 	// Versions is how many were stored during the Load.
 	Versions int
 }
+
+// IsReview reports whether creating this resource only asks who someone is or what they may do, and stores nothing.
+func IsReview(resource schema.GroupResource) bool {
+	isAboutAccess := strings.Contains(resource.Group, "authorization.") || strings.Contains(resource.Group, "authentication.")
+	return isAboutAccess && strings.HasSuffix(resource.Resource, "reviews")
+}

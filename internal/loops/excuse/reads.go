@@ -55,7 +55,7 @@ func (l List) Reads(r Read) (excused, exceeded *Excuse) {
 var ownReads = &Excuse{
 	Name:    "the requests of kubectl driftcheck",
 	Ceiling: 250 * time.Millisecond,
-	reads:   func(r Read) bool { return r.Program == "kubectl-driftcheck" },
+	reads:   func(r Read) bool { return r.Program == OwnProgram },
 }
 
 // Each candidate reads the lock every two seconds. Several may share an address and a user.
@@ -191,3 +191,6 @@ var resync = &Excuse{
 		return !r.IsRefused() && isShort && isSlowOnAverage
 	},
 }
+
+// OwnProgram is the name that this plugin has in its user agent.
+const OwnProgram = "kubectl-driftcheck"

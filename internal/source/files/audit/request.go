@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/object"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/value"
@@ -116,8 +117,7 @@ func (r request) storesNoObject() bool {
 	if r.verb != "create" || r.subresource != "" {
 		return false
 	}
-	aboutAccess := strings.Contains(r.group, "authorization.") || strings.Contains(r.group, "authentication.")
-	isReview := aboutAccess && strings.HasSuffix(r.resource, "reviews")
+	isReview := object.IsReview(schema.GroupResource{Group: r.group, Resource: r.resource})
 	isBinding := r.group == "" && r.resource == "bindings"
 	if isReview || isBinding {
 		return true
