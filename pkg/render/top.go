@@ -243,6 +243,10 @@ func storedNothing(l report.Load) string {
 	if l.StoredNothing == 0 && 2*l.Unknown > l.Writes {
 		return "?"
 	}
+	// The other columns are shares of all requests.
+	if l.StoredNothing > 0 && l.Writes < l.Count {
+		return partOf(l.StoredNothing, l.Writes) + " of writes"
+	}
 	return partOf(l.StoredNothing, l.Writes)
 }
 
