@@ -1,7 +1,6 @@
 package requests
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -62,7 +61,12 @@ func (m *Meter) Run(ctx context.Context) (measured bool) {
 	}
 	// The server counts a watch only when it learns that the client has left. Wait for that, so that our own are not measured.
 	pause(ctx, watchDelay)
-	end := object.Later(m.Start.Add(cmp.Or(m.For, briefMeasure)), time.Now().Add(minMeasure))
+	length := briefMeasure
+	if m.For > 0 {
+		// Our own watches end with --for, and the server counts them then.
+		length = m.For - time.Second
+	}
+	end := object.Later(m.Start.Add(length), time.Now().Add(minMeasure))
 	m.Progress.Until.Store(end.UnixMilli())
 
 	// There are two sources, and either may be forbidden. The server's counters are read at the start and at the end, and give the

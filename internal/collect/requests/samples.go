@@ -168,8 +168,12 @@ func (l *Look) reportUncaught() {
 		if isRepeated && isMost && isWatched && !attributed[write] {
 			resource := plain.Join("/", write.String(), write.Subresource)
 			span := plain.Duration(counts.Span())
+			outcome := "stored nothing"
+			if 2*counts.Refusals() > counts.Unstored() {
+				outcome = fmt.Sprint("were mostly refused with ", counts.CommonestCode())
+			}
 			l.Out.Unchecked(report.Gap{
-				What: fmt.Sprintf("%d requests to %s %s that stored nothing in %s", counts.Unstored(), write.Verb, resource, span),
+				What: fmt.Sprintf("%d requests to %s %s that %s in %s", counts.Unstored(), write.Verb, resource, outcome, span),
 				Why: "this count is for the whole cluster; too few were caught in flight to name an object; " +
 					"use a longer --for to catch more",
 			})

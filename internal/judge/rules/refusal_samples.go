@@ -1,8 +1,6 @@
 package rules
 
 import (
-	"cmp"
-	"maps"
 	"net/http"
 	"slices"
 
@@ -17,11 +15,9 @@ import (
 
 // commonestRefusal builds a refusal from the most frequent code in the server's counters, which keep no message.
 func commonestRefusal(sample *object.RequestSample) *object.Refusal {
-	refused := sample.Counts.Refused
-	codes := slices.Sorted(maps.Keys(refused))
 	refusal := &object.Refusal{
 		Write: object.Write{Verb: sample.Verb, Subresource: sample.Subresource, User: sample.User},
-		Code:  slices.MaxFunc(codes, func(a, b int) int { return cmp.Compare(refused[a], refused[b]) }),
+		Code:  sample.Counts.CommonestCode(),
 	}
 	if refusal.Verb == "create" && refusal.Code == http.StatusConflict {
 		refusal.Reason = "AlreadyExists"

@@ -1,6 +1,9 @@
 package object
 
 import (
+	"cmp"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
@@ -55,3 +58,9 @@ func (c Counts) Unstored() int { return c.Unchanged + c.Refusals() }
 
 // All counts the requests that could have been caught in flight.
 func (c Counts) All() int { return c.Succeeded + c.DryRuns + c.Refusals() }
+
+// CommonestCode returns the HTTP code of most refusals. There must be a refusal.
+func (c Counts) CommonestCode() int {
+	codes := slices.Sorted(maps.Keys(c.Refused))
+	return slices.MaxFunc(codes, func(a, b int) int { return cmp.Compare(c.Refused[a], c.Refused[b]) })
+}
