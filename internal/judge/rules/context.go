@@ -1,11 +1,13 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/object"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/loops/activity"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/loops/history"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/loops/shape"
@@ -36,6 +38,9 @@ func (w *World) AddContext(f *Finding) {
 		f.noteDroppedFields()
 	}
 	f.Evidence.Trigger = triggerOf(f, lineage)
+	if f.Recreates && f.Evidence.Failure == nil {
+		f.noteOwnersEvents(lineage[1:])
+	}
 	for _, owner := range lineage[1:] {
 		if state := w.stateOf(owner); state != "" && f.Evidence.OwnerState == "" {
 			f.Evidence.OwnerState = fmt.Sprintf("%s %s.", owner.Ref, state)
@@ -51,6 +56,29 @@ func (w *World) AddContext(f *Finding) {
 			f.link(source.Ref, "%s", renewal.Fact)
 			f.Fixes = []report.Fix{{Summary: renewal.Cure}}
 			return
+		}
+	}
+}
+
+// noteOwnersEvents quotes the Events that an owner gets most often during the loop. An operator often says there why it replaces a child.
+func (f *Finding) noteOwnersEvents(owners []*history.Track) {
+	const quotedEvents = 2
+	for _, owner := range lists.Filter(owners, IsCustom) {
+		repeated := lists.Filter(owner.Reasons(), func(reason *history.EventSummary) bool {
+			return reason.Repeats >= minLogged && !reason.Last.Before(f.Since) && !tools.IsNotice(reason)
+		})
+		// An Event that reports a success says less than the others.
+		slices.SortStableFunc(repeated, func(a, b *history.EventSummary) int {
+			return cmp.Or(lists.FalseFirst(shape.SoundsLikeSuccess(a.Name), shape.SoundsLikeSuccess(b.Name)), b.Repeats-a.Repeats)
+		})
+		var quotes []string
+		for _, reason := range repeated {
+			for _, message := range reason.MessagesCounted(minLogged) {
+				quotes = append(quotes, plain.Join(": ", reason.Name, shape.Excerpt(message)))
+			}
+		}
+		for _, quote := range lists.Head(quotes, quotedEvents) {
+			f.note("%s keeps getting the Event \"%s\".", owner.Ref, quote)
 		}
 	}
 }

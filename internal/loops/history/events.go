@@ -136,3 +136,10 @@ func (r *EventSummary) forget(before time.Time) {
 	r.Count, r.First = r.tally.Count(), cmp.Or(r.tally.First(), r.Last)
 	r.Repeats = min(r.Repeats, r.Count)
 }
+
+// MessagesCounted returns the messages that came at least so many times, the commonest first.
+func (r *EventSummary) MessagesCounted(least int) []string {
+	often := lists.Filter(slices.Sorted(maps.Keys(r.messages)), func(message string) bool { return r.messages[message] >= least })
+	slices.SortStableFunc(often, func(a, b string) int { return r.messages[b] - r.messages[a] })
+	return often
+}
