@@ -13,9 +13,11 @@ import (
 // then, so one object alone has too few changes to tell.
 
 const (
-	// The same field must get minStamps new times on each of minObjects objects. That is as much evidence as three separate loops.
-	minObjects = 6
-	minStamps  = 5
+	// The same field must get minStamps new times on each of minObjects objects, and minAllStamps on all of them together. That is as
+	// much evidence as three separate loops. The server keeps only about 100 versions of a type, so with many objects each has few.
+	minObjects   = 6
+	minStamps    = 3
+	minAllStamps = 30
 )
 
 type fieldOfKind struct{ group, kind, path string }
@@ -36,15 +38,19 @@ func (c *Classifier) isStampedOnMany(track *history.Track, field *ChangingField)
 	}
 	// On first use, count for each field of each kind the objects on which it is only stamped.
 	if c.stamped == nil {
-		c.stamped = map[fieldOfKind]int{}
+		c.stamped = map[fieldOfKind]stampCount{}
 		for _, other := range c.graph.Tracks {
 			for _, series := range lists.Filter(other.Series(), func(s *history.Series) bool { return isOnlyStamped(other, s) }) {
-				c.stamped[keyOfField(other, series)]++
+				key := keyOfField(other, series)
+				c.stamped[key] = stampCount{objects: c.stamped[key].objects + 1, stamps: c.stamped[key].stamps + series.Total}
 			}
 		}
 	}
-	return c.stamped[keyOfField(track, field.Series)] >= minObjects
+	all := c.stamped[keyOfField(track, field.Series)]
+	return all.objects >= minObjects && all.stamps >= minAllStamps
 }
+
+type stampCount struct{ objects, stamps int }
 
 // isOnlyStamped reports whether a field gets a new time every few seconds, in writes that change nothing but times.
 func isOnlyStamped(track *history.Track, series *history.Series) bool {

@@ -57,7 +57,7 @@ type Classifier struct {
 	// activities caches the results, because several rules and the coverage ask for the same ones.
 	activities map[*history.Activity]*JudgedActivity
 	// stamped counts the objects on which a field only gets new times. It is nil until it is needed.
-	stamped map[fieldOfKind]int
+	stamped map[fieldOfKind]stampCount
 }
 
 // New returns a Classifier for the tracks of a graph. now is the newest time in the data.
