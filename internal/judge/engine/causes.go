@@ -42,10 +42,12 @@ func link(world *rules.World, findings []*rules.Finding) []*rules.Finding {
 		}
 	}
 	l.linkCopies()
+	l.linkVersions()
 	l.linkCounted()
 	l.linkFamilies()
 	l.linkActors()
 	l.linkStartedTogether()
+	l.linkSamePasses()
 	l.linkAlike()
 	l.linkReads(findings)
 	// Drop what is harmless by itself, unless it has turned out to be the effect of a problem.

@@ -147,7 +147,6 @@ func (l *linker) linkActors() {
 // symptoms and the other such loops that the same user began at the same moment. A cluster-scoped child cannot have a namespaced
 // owner, so no reference leads from it to its family.
 func (l *linker) linkStartedTogether() {
-	const sameMoment = 2 * time.Second
 	causes := map[string][]*rules.Finding{}
 	for _, f := range l.ranked {
 		if f.Cause != nil || f.Since.IsZero() || len(f.Evidence.Writers) != 1 || f.Evidence.Writers[0].User == "" {
@@ -165,6 +164,31 @@ func (l *linker) linkStartedTogether() {
 		}
 	}
 }
+
+// linkSamePasses makes one incident of the requests that store nothing, if one user began them at the same moment and sends them at the
+// same pace, to objects of one name without an owner. Those are one operator's children, although nothing refers to their owner.
+func (l *linker) linkSamePasses() {
+	type work struct{ user, namespace, name string }
+	unowned := lists.Filter(l.ranked, func(f *rules.Finding) bool {
+		hasOneUser := len(f.Evidence.Writers) == 1 && f.Evidence.Writers[0].User != ""
+		return f.Cause == nil && f.StoresNothing && hasOneUser && !f.Since.IsZero() && l.graph.Head(f.Track) == f.Track
+	})
+	workOf := func(f *rules.Finding) work {
+		return work{f.Evidence.Writers[0].User, f.Object.Namespace, f.Object.Name}
+	}
+	for _, alike := range lists.GroupBy(unowned, workOf) {
+		leader := alike[0]
+		for _, f := range alike[1:] {
+			if f.Since.Sub(leader.Since).Abs() <= sameMoment && haveSamePace(f, leader) {
+				tie(f, leader)
+				f.KeepsFixes = f.Cause != nil && f.Rule != leader.Rule
+			}
+		}
+	}
+}
+
+// sameMoment allows for times in whole seconds, and for the steps of one pass.
+const sameMoment = 2 * time.Second
 
 // accountSuffix is what charts add to the name of a program to name its service account.
 var accountSuffix = regexp.MustCompile(`-(?:sa|service-?account)$`)

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/judge/verdict"
 )
 
 // churns has an operator store a custom resource 50 times, one second apart.
@@ -150,13 +152,16 @@ func TestThePodTemplateLeadsItsFamily(t *testing.T) {
 
 func TestAFewStampsOnEachOfManyObjectsAreChurn(t *testing.T) {
 	for _, c := range []struct {
-		objects  int
-		progress bool
-		want     int
-	}{{objects: 20, want: 20}, {objects: 3}, {objects: 20, progress: true}} {
+		objects, rounds int
+		progress        bool
+		want            int
+	}{
+		{objects: 20, rounds: 7, want: 20}, {objects: 3, rounds: 7}, {objects: 20, rounds: 7, progress: true},
+		{objects: 20, rounds: 5, want: 20}, {objects: 7, rounds: 5},
+	} {
 		s := newStory(t)
-		for round := range 7 {
-			s.wait(8 * time.Second)
+		for round := range c.rounds {
+			s.wait(12 * time.Second)
 			step := "done"
 			if c.progress {
 				step = fmt.Sprint("step-", round)
@@ -183,4 +188,32 @@ func TestAListThatGetsTheSameItemAgainGrowsWithoutEnd(t *testing.T) {
 		}
 		s.want(want...)
 	}
+}
+
+func TestCopiesOfAResourceVersionLeadToTheirSource(t *testing.T) {
+	s := newStory(t)
+	version := 0
+	for range 40 {
+		s.wait(time.Second)
+		annotations := fmt.Sprintf("annotations: {copied-at: NOW, copied-from: '%d'}", version)
+		s.stores("copier", "v1 ConfigMap", "a-copy", annotations, "data: {}")
+		s.stores("copier", "v1 ConfigMap", "source", annotations, "data: {}")
+		version = s.revision
+	}
+	incidents := verdict.Incidents(s.engine.Report().Findings)
+	first := incidents[0].First()
+	if len(incidents) != 1 || first.Object.Name != "source" || !strings.HasSuffix(first.Path, "copied-from") {
+		t.Errorf("got %d incidents, the first on %s %s", len(incidents), first.Object, first.Path)
+	}
+	s.says("takes this one for its own source")
+}
+
+func TestATransitionTimeThatGoesBackIsNotBlamedOnASecondProgram(t *testing.T) {
+	s := newStory(t)
+	for i := range 12 {
+		s.wait(time.Second)
+		s.stores("operator", customType, "r", "",
+			fmt.Sprintf("status: {conditions: [{type: Ready, status: 'True', lastTransitionTime: '2026-01-01T00:00:0%dZ'}]}", i%2))
+	}
+	s.says("meta.SetStatusCondition", "!Two programs")
 }

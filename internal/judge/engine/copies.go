@@ -3,11 +3,13 @@ package engine
 import (
 	"cmp"
 	"slices"
+	"strconv"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/judge/rules"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/fields"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/value"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/loops/history"
 )
 
 // This file follows a value from one object to another. No reference is needed, because a long value that is new each time
@@ -54,4 +56,32 @@ func latestDetails(f *rules.Finding) (details []fields.Detail) {
 		details = append(details, fields.Details(fields.Change{From: string(change.From), To: string(change.To)})...)
 	}
 	return lists.Filter(details, func(d fields.Detail) bool { return len(d.To) >= minLength && !value.IsTime(d.To) })
+}
+
+// linkVersions ties a finding to the object whose resourceVersions it keeps copying. Tools that replicate an object, or restart its
+// users, note that number. Each version in a cluster has its own, so a few equal numbers in a row are no chance.
+func (l *linker) linkVersions() {
+	const lastFew, minMatches = 5, 3
+	stepsOf := func(f *rules.Finding) []history.Step {
+		if series := f.Track.Field(f.Field); series != nil && f.StoresVersions() {
+			return series.Steps
+		}
+		return nil
+	}
+	byVersion := map[string]*rules.Finding{}
+	for _, f := range slices.Backward(l.ranked) {
+		for _, step := range lists.Filter(stepsOf(f), func(step history.Step) bool { return step.Version != 0 }) {
+			byVersion[strconv.FormatUint(step.Version, 10)] = f
+		}
+	}
+	sourceOf := func(step history.Step) *rules.Finding { return byVersion[value.Text(step.To)] }
+	for _, f := range l.ranked {
+		sources := lists.Map(lists.Tail(stepsOf(f), lastFew), sourceOf)
+		for _, source := range sources {
+			isSame := func(other *rules.Finding) bool { return other != nil && other.Track == source.Track }
+			if source != nil && source.Track != f.Track && lists.Count(sources, isSame) >= minMatches {
+				tie(root(f), source)
+			}
+		}
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/judge/verdict"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/object"
 )
 
@@ -46,5 +47,33 @@ func TestRefusalsOfAServiceAccountJoinTheLoopOfItsProgram(t *testing.T) {
 			s.isRefused(http.StatusConflict, create)
 		}
 		s.want("warning write-churn r cert-signer", want+" refused-writes tls")
+	}
+}
+
+func TestAnOwnersEventsSayWhyAChildIsRecreated(t *testing.T) {
+	s := newStory(t)
+	s.show(`{apiVersion: example.com/v1, kind: Ring, metadata: {name: r, namespace: shop, uid: the-ring}}`)
+	for i := range 40 {
+		s.wait(time.Second)
+		s.show(`{apiVersion: v1, kind: ConfigMap, metadata: {name: c, namespace: shop, uid: c%d, creationTimestamp: NOW,
+ownerReferences: [{apiVersion: example.com/v1, kind: Ring, name: r, uid: the-ring}]}}`, i)
+	}
+	const ring = "{apiVersion: example.com/v1, kind: Ring, namespace: shop, name: r}"
+	s.event(ring, "Normal", "Step", "Making a new one", 9, 40*time.Second)
+	s.event(ring, "Normal", "Step", "The volumes have changed", 8, 40*time.Second)
+	s.says(`Ring/r keeps getting the Event "Step: The volumes have changed"`)
+}
+
+func TestRefusalsOnUnownedNamesakesAreOneIncident(t *testing.T) {
+	for secret, want := range map[string]int{"web": 1, "other": 2} {
+		s := newStory(t)
+		for range 40 {
+			s.wait(time.Second)
+			s.isRefused(http.StatusConflict, requestBy("operator", "create", "v1 Service", "web"))
+			s.isRefused(http.StatusConflict, requestBy("operator", "create", "v1 Secret", secret))
+		}
+		if got := len(verdict.Incidents(s.engine.Report().Findings)); got != want {
+			t.Errorf("with the Secret %s: got %d incidents", secret, got)
+		}
 	}
 }

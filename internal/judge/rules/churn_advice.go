@@ -77,9 +77,10 @@ func adviseOnChurn(f *Finding, o *object.Object, latest history.Step) {
 	case f.Field.Last().Name == "lastTransitionTime":
 		f.advise("This needs a code change in %s: it must change lastTransitionTime only when the condition's status changes. "+
 			"In Go, use meta.SetStatusCondition, and write status only if it returns true.", f.who("the controller"))
-	case isOwnVersion(o, f.Field):
-		f.advise("This needs a code change in %s: it must not copy the object's resourceVersion into the object. "+
-			"Each write changes that value again.", f.who("the controller"))
+	case latest.IsOwnVersion, isOwnVersion(o, f.Field):
+		// This says more than the times that change in the same writes, so it comes before them.
+		f.Rank--
+		adviseOnOwnVersion(f)
 	case kind == randomID:
 		adviseOnRandomID(f)
 	case kind == checksum:
@@ -118,6 +119,15 @@ func filterOwnWrites(o *object.Object) string {
 	}
 	return " If the controller has no event filter yet, predicate.GenerationChangedPredicate also keeps its own writes to status " +
 		"from starting a reconcile."
+}
+
+func adviseOnOwnVersion(f *Finding) {
+	f.note("The value is the object's own resourceVersion, and each write makes a new one.")
+	if f.Field.Under("metadata") {
+		f.advise("If %s copies objects, it takes this one for its own source. Take the object out of the targets that it selects.",
+			f.who("the controller"))
+	}
+	f.advise("A code change in %s ends the loop: it must not copy the object's resourceVersion into the object.", f.who("the controller"))
 }
 
 func adviseOnRandomID(f *Finding) {

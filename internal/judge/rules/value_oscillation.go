@@ -80,6 +80,10 @@ func reportOscillation(p *Pass, track *history.Track, field *shape.ChangingField
 		f.fix(p.suggestWatch("Run this command to see who writes the field. It watches the object with its managedFields.",
 			track.Ref, 2*history.RunOf(steps).Period))
 		showFailingState(f, steps)
+	case field.Path.Last().Name == "lastTransitionTime" && len(f.Managers) == 1:
+		// A controller that sets the time in each pass also writes old times back, from a cache that lags behind.
+		f.say("%s changing %s", f.keeps(), f.Path)
+		adviseOnChurn(f, track.Last(), lists.Last(steps))
 	default:
 		values := distinctValues(steps)
 		// A round has one step for each value. An oscillation has at least shape.Returns rounds, which bounds their length.

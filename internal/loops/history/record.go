@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"hash/fnv"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/fields"
@@ -107,15 +108,21 @@ func (t *Track) recordTemplate(w *write) {
 	trends.sums = push(trends.sums, entered)
 }
 
+func isResourceVersion(text string, o *object.Object) bool {
+	var room [20]byte
+	return o.ResourceVersion != 0 && text == string(strconv.AppendUint(room[:0], o.ResourceVersion, 10))
+}
+
 func templateSum(o *object.Object) uint64 { return value.Sum(o.Get("spec.template").Raw) }
 
 // recordChange finds the writer of one change, and adds the step to the series of its field.
 func (t *Track) recordChange(w *write, change fields.Change) Step {
 	step := w.attribute(change)
 	path := change.Path
-	step.Moment = t.now
+	step.Moment, step.Version = t.now, w.after.ResourceVersion
 	step.From, step.To = change.From, change.To
 	step.Reordered = change.Reordered
+	step.IsOwnVersion = value.IsString(change.To) && isResourceVersion(value.Text(change.To), w.before)
 	if conditionType, item := path.Condition(); conditionType != "" && len(item) == len(path) {
 		// A condition that comes or goes is a change of its status.
 		path = path.Child("status")

@@ -92,6 +92,8 @@ type Step struct {
 	Moment
 	// From and To are JSON, "" for absent; long values are cut once they are no longer the latest.
 	From, To string
+	// Version is the resourceVersion that the write made, or 0.
+	Version uint64
 	// Sum identifies the whole of To.
 	Sum uint64
 	// Writer is nil where the data does not show one.
@@ -104,6 +106,8 @@ type Step struct {
 	Reordered bool
 	// Membership marks a list whose items came or went. From and To then hold only the keys.
 	Membership bool
+	// IsOwnVersion means that To is the resourceVersion that the object had before this write.
+	IsOwnVersion bool
 	// Abridged means that From or To has been cut.
 	Abridged bool
 	// Reason and Message say why a condition or a phase took this value. Only the latest step into each value keeps its Message.
