@@ -93,8 +93,8 @@ type Look struct {
 	counts map[cluster.WriteType]object.Counts
 	// samplerErr is why no more requests in flight can be read, or nil.
 	samplerErr error
-	// fetchedAt has the targets of caught writes whose objects have been read, so that each is read once.
-	fetchedAt map[place]bool
+	// isFetched has the targets of caught writes whose objects have been read, so that each is read once.
+	isFetched map[place]bool
 }
 
 // NewLook returns a look that has sent no request yet.
@@ -105,7 +105,7 @@ func NewLook(s Survey) *Look {
 		caught:    newCaughtWrites(),
 		watches:   map[schema.GroupResource][]Watch{},
 		first:     map[float64]*cluster.Counters{},
-		fetchedAt: map[place]bool{},
+		isFetched: map[place]bool{},
 	}
 }
 

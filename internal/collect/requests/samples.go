@@ -14,8 +14,12 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
-// This file turns the writes that were caught in flight into input for the rules. A suspect is one user's writes of one type to one
-// place. A place is an object or, for creates, a namespace. A tally says how often a suspect was caught without a new version following.
+// A Look has two sources for the writes that make no version. The server's counters say how many there are for each verb and resource
+// (a WriteType), in the whole cluster. Its list of the requests in flight, which the Look reads again and again, catches some of their
+// senders. This file turns both into input for the rules.
+//
+// A suspect is one user's writes of one WriteType to one place: an object or, for creates, a namespace. A tally says how often a suspect
+// was caught without a new version following.
 
 // maxOwners bounds the walk from a caught object up to the named one.
 const maxOwners = 4
@@ -43,7 +47,7 @@ func (l *Look) suspectsAmong(writes []cluster.WriteType) map[suspect]tally {
 	return suspects
 }
 
-// accountFor reports whether each of the writes has a suspect, and each suspect is caught often enough.
+// accountFor reports whether sampling may stop early: each of the writes has a suspect, and no suspect still needs more catches.
 func accountFor(suspects map[suspect]tally, writes []cluster.WriteType) bool {
 	accountedFor := map[cluster.WriteType]bool{}
 	for caught, tally := range suspects {
@@ -72,11 +76,14 @@ func (l *Look) publish(ctx context.Context) error {
 	}
 	for caught, tally := range l.caught.withoutVersion() {
 		w, watched := l.watchOn(caught)
-		if watched && tally.times >= rules.MinCaught && l.counts[caught.WriteType].Unstored() > 0 {
+		// A version may only be late. So the counters must confirm that some writes of this type stored nothing or were refused.
+		isConfirmed := l.counts[caught.WriteType].Unstored() > 0
+		if watched && tally.times >= rules.MinCaught && isConfirmed {
 			l.fetchPlace(ctx, w, caught)
 			l.publishSuspect(w, caught, tally)
 		}
 	}
+	// The counters are for all namespaces, so alone they prove nothing about a part of the cluster.
 	if l.CoversCluster {
 		l.publishTypes()
 	}
@@ -104,6 +111,7 @@ func (l *Look) publishSuspect(w Watch, caught suspect, tally tally) {
 // publishTypes reports the counts of whole types, which show a loop even if no writer was caught.
 func (l *Look) publishTypes() {
 	for write, counts := range l.counts {
+		// A type that is watched only for the children of a named object is not one that the user asked about.
 		watches := lists.Filter(l.watchesOf(write.GroupResource), func(w Watch) bool { return !w.ForChildren })
 		if len(watches) > 0 && counts.Unstored() >= rules.MinCounted {
 			l.Out.Add(&object.Observation{Sample: &object.RequestSample{
@@ -120,14 +128,14 @@ func (l *Look) publishTypes() {
 // fetchPlace reads, once, what the survey may have left out: the whole object and its owners or, for a create, the existing
 // objects of that type. Errors are ignored, because a finding only has less detail without them.
 func (l *Look) fetchPlace(ctx context.Context, w Watch, caught suspect) {
-	if l.fetchedAt[caught.place()] {
+	if l.isFetched[caught.place()] {
 		return
 	}
 	// Bound the memory of a long watch. A place is then read once more.
-	if len(l.fetchedAt) >= 2*maxCaught {
-		clear(l.fetchedAt)
+	if len(l.isFetched) >= 2*maxCaught {
+		clear(l.isFetched)
 	}
-	l.fetchedAt[caught.place()] = true
+	l.isFetched[caught.place()] = true
 	if caught.name == object.AnyName {
 		siblings := cluster.Query{Type: w.Query.Type, Namespace: caught.namespace, MetadataOnly: true}
 		_ = l.Client.Feed(siblings, l.Out.AddRelated).ListCurrent(ctx)
@@ -155,6 +163,7 @@ func (l *Look) fetchPlace(ctx context.Context, w Watch, caught suspect) {
 // reportUncaught reports writes that the counters show, but that could not be traced to an object. Otherwise the cluster would
 // seem healthy.
 func (l *Look) reportUncaught() {
+	// A suspect outside the scope counts too: it shows that the writes are not for what the user asked about.
 	attributed := map[cluster.WriteType]bool{}
 	for caught, tally := range l.caught.withoutVersion() {
 		if tally.times >= rules.MinCaught {
@@ -162,9 +171,12 @@ func (l *Look) reportUncaught() {
 		}
 	}
 	for write, counts := range l.counts {
+		// A few conflicts among many real writes are ordinary.
 		isMost := 2*counts.Unstored() > counts.All()
 		isWatched := len(l.watchesOf(write.GroupResource)) > 0
-		isRepeated := counts.Unstored() >= rules.MinCounted || counts.Refusals() >= rules.MinCaught
+		// Refusals are among the unstored writes. Retries back off, so fewer of those are enough.
+		const minRefusals = 3
+		isRepeated := counts.Unstored() >= rules.MinCounted || counts.Refusals() >= minRefusals
 		if isRepeated && isMost && isWatched && !attributed[write] {
 			resource := plain.Join("/", write.String(), write.Subresource)
 			span := plain.Duration(counts.Span())

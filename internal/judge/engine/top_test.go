@@ -10,7 +10,8 @@ import (
 
 func TestTheNextStepOfTopCanFindSomething(t *testing.T) {
 	client := func(basis report.Basis, program, verb, resource string) report.Client {
-		return report.Client{User: "u", Program: program, Load: report.Load{Basis: basis}, Mostly: report.Action{Verb: verb, Type: resource}}
+		mostly := report.Action{Verb: verb, Type: resource}
+		return report.Client{User: "u", Program: program, Load: report.Load{Basis: basis}, Mostly: mostly}
 	}
 	refusedDeletes := report.Type{Type: "jobs.batch", Requests: []report.VerbLoad{
 		{Verb: "delete", Load: report.Load{Basis: report.FromCounters, Count: 9, Refused: 9}},

@@ -9,14 +9,19 @@ var downStates = map[report.ProgramState]string{
 	report.CrashLooping: "crash-looping", report.ScaledToZero: "scaled to zero", report.NotRunning: "not running",
 }
 
-// ControllerDown returns a state such as "scaled to zero" if all known programs behind a finding are down. It returns "" otherwise, and
-// also for a finding with several managers or a loop that has stopped.
+// ControllerDown returns a state such as "scaled to zero" if all pods and workloads that are proven to be behind a finding are down.
+// It returns "" otherwise.
 func ControllerDown(f report.Finding) string {
-	known := f.Controller.Known()
-	isDown := len(known) > 0 && lists.All(known, func(p report.Program) bool { return p.State != "" })
-	if !isDown || len(f.Managers) > 1 || f.Evidence.Stopped {
+	// With several managers, none is "the controller". And how a controller is today does not explain a loop that is over.
+	if len(f.Managers) > 1 || f.Evidence.Stopped {
 		return ""
 	}
+	known := f.Controller.Known()
+	isDown := func(p report.Program) bool { return downStates[p.State] != "" }
+	if len(known) == 0 || !lists.All(known, isDown) {
+		return ""
+	}
+	// A headline has room for one state. The finding itself shows that of each program.
 	return downStates[known[0].State]
 }
 

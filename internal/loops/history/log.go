@@ -7,8 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
-
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/object"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/loops/activity"
@@ -34,7 +32,8 @@ type Log struct {
 	Crashes int
 
 	messages map[string]*LogMessage
-	// A pass is one reconcile. passes and failures count each reconcile id once. lastPass and lastFailed are the latest ids counted.
+	// A pass is one reconcile. passes and failures have no text, and only count the reconcile ids. One object's passes never overlap, so
+	// it is enough to remember the latest id that each has counted.
 	passes, failures     LogMessage
 	lastPass, lastFailed string
 }
@@ -46,10 +45,13 @@ type LogMessage struct {
 	Failed         bool
 	// Withheld means that a recording has left out the text.
 	Withheld bool
-	// ByWord and Debug are those of its first line.
-	ByWord, Debug bool
-	Tally         activity.Tally
-	Recent        []Moment
+	// ByWord means that the lines have only the object's bare name among their words, and so may be about something else.
+	ByWord bool
+	// Debug means that their level is below info.
+	Debug bool
+	Tally activity.Tally
+	// Recent has the times of the latest lines. It is empty only if there are none.
+	Recent []Moment
 }
 
 // Run returns the latest stretch of time in which the message kept coming.
@@ -106,21 +108,20 @@ func (l *Log) Passes() *LogMessage {
 	if len(ordinary) == 0 {
 		return l.Failures()
 	}
-	// The messages of a start-up have equal counts too. They are left out, because they end before the recent lines of the
-	// commonest message begin.
-	const minCount = 4
 	commonest := ordinary[0]
-	agreeing := func(m *LogMessage) int {
+	// votes counts the messages that come as often as m does. Of messages with equal votes, the commonest wins.
+	votes := func(m *LogMessage) int {
+		// The messages of a start-up have equal counts too, and must not win. They come only a few times, or have ended long ago.
+		const minCount = 4
 		if m.Tally.Count() < minCount || m.Last().Before(commonest.Recent[0].At) {
 			return 0
 		}
 		return lists.Count(ordinary, func(other *LogMessage) bool {
-			// The log may begin or end in the middle of a pass.
-			difference := m.Tally.Count() - other.Tally.Count()
-			return difference >= 0 && difference <= 1
+			// The log may begin or end in the middle of a pass, so some messages of that pass are one short.
+			return other.Tally.Count() == m.Tally.Count() || other.Tally.Count() == m.Tally.Count()-1
 		})
 	}
-	return slices.MaxFunc(ordinary, func(a, b *LogMessage) int { return cmp.Compare(agreeing(a), agreeing(b)) })
+	return slices.MaxFunc(ordinary, func(a, b *LogMessage) int { return cmp.Compare(votes(a), votes(b)) })
 }
 
 // Failures counts the passes that failed. If the lines have no reconcile id, each line with the most recent repeating error counts as one.
@@ -160,7 +161,7 @@ func (l *Log) add(line *object.LogLine, at Moment) {
 	}
 	// A controller logs its error, and then its framework logs it again.
 	if line.Failed && line.Pass != l.lastFailed && line.Pass != "" {
-		l.lastFailed = l.lastPass
+		l.lastFailed = l.lastPass // the copy of line.Pass
 		l.failures.add(at)
 	}
 }
@@ -183,73 +184,4 @@ func (l *Log) forget(before time.Time) {
 			delete(l.messages, key)
 		}
 	}
-}
-
-// addLog takes a line. Lines come after the objects, so that one without a kind can be matched by its name.
-func (s *Store) addLog(seen *object.Observation) {
-	line := seen.Log
-	track := s.LoggedObject(line)
-	if track == nil {
-		// The log of any pod can have something of the form namespace/name in it.
-		if seen.Related && !line.HasKind() {
-			return
-		}
-		ref := line.About
-		ref.Kind = cmp.Or(ref.Kind, UnknownKind)
-		track = s.ensureTrack(ref, seen.Related)
-		name := types.NamespacedName{Namespace: track.Ref.Namespace, Name: track.Ref.Name}
-		if s.byName != nil {
-			s.byName[name] = append(s.byName[name], track)
-		}
-	}
-	track.lastSeen = s.added
-	if track.log == nil {
-		track.log = &Log{messages: map[string]*LogMessage{}, Guessed: true}
-	}
-	track.log.add(line, momentOf(seen))
-	// A bare name is no proof that a pod works on the object.
-	if !line.ByWord {
-		track.notePod(PodAtWork{Pod: line.Pod, WithKind: line.HasKind()}, seen.At)
-	}
-	if s.OnEntry != nil && line.Withheld == 0 {
-		s.OnEntry(Occurrence{Moment: momentOf(seen), Track: track, Log: line})
-	}
-}
-
-// LoggedObject finds the track that a line is about, or returns nil.
-func (s *Store) LoggedObject(line *object.LogLine) *Track {
-	if s.byName == nil {
-		s.byName = map[types.NamespacedName][]*Track{}
-		for _, track := range slices.SortedFunc(maps.Values(s.tracks), compareTracks) {
-			name := types.NamespacedName{Namespace: track.Ref.Namespace, Name: track.Ref.Name}
-			s.byName[name] = append(s.byName[name], track)
-		}
-	}
-	about := line.About
-	var best *Track
-	bestFit := 0
-	for _, track := range s.byName[types.NamespacedName{Namespace: about.Namespace, Name: about.Name}] {
-		if fit := fitOf(line, track); fit > bestFit {
-			best, bestFit = track, fit
-		}
-	}
-	return best
-}
-
-// fitOf rates how likely a log line is about an object of the same name, and is 0 if that is impossible. The name alone is not
-// enough, because an operator's children often have the name of their owner.
-func fitOf(line *object.LogLine, track *Track) int {
-	const possible, likely, named = 1, 2, 3
-	about := line.About
-	switch {
-	case about.Kind != "" && (about.Kind != track.Ref.Kind || (about.Group() != "" && about.Group() != track.Ref.Group())):
-		return 0
-	// The line gives the kind, or its Hint (such as the name of the logger) mentions this custom kind.
-	case about.Kind != "", strings.Contains(line.Hint, strings.ToLower(track.Ref.Kind)) && !object.IsBuiltIn(track.Ref.Group()):
-		return named
-	case !object.IsBuiltIn(track.Ref.Group()):
-		// An operator mostly logs about its custom resource, and not about a built-in child of the same name.
-		return likely
-	}
-	return possible
 }
