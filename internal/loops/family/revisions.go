@@ -17,6 +17,8 @@ type Revision struct {
 	Number int64
 	// Template is JSON, without the label that tells revisions apart.
 	Template string
+	// OnlyAudited means that only an audit log shows it. Such a log lacks the revisions that were not written in its time.
+	OnlyAudited bool
 }
 
 // Revisions returns a workload's revisions, oldest first.
@@ -24,12 +26,12 @@ func (g *Graph) Revisions(workload *history.Track) (stored []Revision) {
 	for _, o := range g.LiveChildren(workload, "ReplicaSet") {
 		number, _ := strconv.ParseInt(o.Annotation("deployment.kubernetes.io/revision"), 10, 64) // 0 sorts first
 		template := fields.Of("metadata", "labels", "pod-template-hash").Set(o.Get("spec.template").Raw, "")
-		stored = append(stored, Revision{o, number, template})
+		stored = append(stored, Revision{o, number, template, g.Find(o.Ref()).OnlyAudited})
 	}
 	for _, o := range g.LiveChildren(workload, "ControllerRevision") {
 		// A ControllerRevision stores the template as a patch, with a directive that is not part of the template.
 		template := value.With(o.Get("data.spec.template").Raw, "$patch", "")
-		stored = append(stored, Revision{o, o.Get("revision").Int(), template})
+		stored = append(stored, Revision{o, o.Get("revision").Int(), template, g.Find(o.Ref()).OnlyAudited})
 	}
 	slices.SortStableFunc(stored, func(a, b Revision) int { return cmp.Compare(a.Number, b.Number) })
 	return stored

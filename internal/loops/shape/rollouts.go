@@ -131,7 +131,8 @@ func deducedReturns(workload *object.Object, stored []family.Revision, changes [
 	limit := workload.Get("spec.revisionHistoryLimit")
 	// Once a workload has as many old revisions as its limit allows, a missing number may have been pruned.
 	pruned := limit.Exists() && int64(len(stored)) > limit.Int()
-	if pruned || missing <= 0 {
+	mayBeUnseen := slices.ContainsFunc(stored, func(r family.Revision) bool { return r.OnlyAudited })
+	if pruned || mayBeUnseen || missing <= 0 {
 		return nil
 	}
 	first := slices.MinFunc(stored, func(a, b family.Revision) int { return a.Created.Compare(b.Created) }).Created
