@@ -131,3 +131,13 @@ func TestAMessageThatOnePassRepeatsDoesNotCountThePasses(t *testing.T) {
 		t.Errorf("counted %d passes, want 50", got)
 	}
 }
+
+func TestOneSnapshotDoesNotShowThatNothingChanges(t *testing.T) {
+	s := newStory(t)
+	for range 100 {
+		s.pass(10*time.Millisecond, "")
+	}
+	s.show(`{apiVersion: example.com/v1, kind: Ring, metadata: {name: r, namespace: shop,
+managedFields: [{manager: ringer, operation: Update, time: %q, fieldsV1: {"f:status": {}}}]}}`, s.now.Add(time.Second).Format(time.RFC3339))
+	s.says("keeps reconciling it", "!and nothing changes")
+}

@@ -165,7 +165,10 @@ func checkLoggedPasses(p *Pass, track *history.Track) bool {
 	f.Symptom, f.StoresNothing, f.Wasted = true, true, true
 	f.Certainty = certainIf(!log.Guessed)
 	f.Display.Unit = "logged reconcile"
-	if track.WasRead() {
+	// A snapshot that was written late in the run shows that the object changes, and that the data lacks its history.
+	middle := run.First.Add(run.Span() / 2)
+	isKnownToRest := track.WasRead() && (track.HasSeveralVersions() || !track.Last().LastWrite().After(middle))
+	if isKnownToRest {
 		f.say("the controller of %s %s reconciling it, as its log shows, and nothing %s", track.Ref, verbKeeps, verbChanges)
 	} else {
 		f.say("the controller of %s %s reconciling it, as its log shows", track.Ref, verbKeeps)
@@ -180,7 +183,7 @@ func checkLoggedPasses(p *Pass, track *history.Track) bool {
 		f.Severity = report.Info
 		f.note("The object is not in the data, so these reconciles may be the ordinary work of a start-up.")
 	}
-	if !track.WasRead() {
+	if !isKnownToRest {
 		f.fix(report.Fix{Investigates: true, Summary: "A log does not show what starts each reconcile. " +
 			"Mostly it is a write to the object or to a child. To see those, run driftcheck on the cluster, or add its audit log. " +
 			"If nothing changes, check the RequeueAfter that the controller returns. RequeueAfter: 10 means 10 nanoseconds."})
