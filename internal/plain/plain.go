@@ -162,3 +162,13 @@ func User(name string) string {
 func Join(separator string, parts ...string) string {
 	return strings.Join(lists.Filter(parts, func(part string) bool { return part != "" }), separator)
 }
+
+var colourCode = regexp.MustCompile("\x1b\\[[0-9;?]*[A-Za-z]")
+
+// WithoutColours drops the codes that a logger, a colouring filter or a terminal's recording puts around words.
+func WithoutColours(text string) string {
+	if !strings.Contains(text, "\x1b") {
+		return text
+	}
+	return colourCode.ReplaceAllString(text, "")
+}

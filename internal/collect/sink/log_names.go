@@ -29,12 +29,33 @@ type strayError struct {
 	last      time.Time
 }
 
+// namedLine is a line in whose words an object was found.
+type namedLine struct {
+	about report.ObjectRef
+	pod   string
+	at    time.Time
+}
+
+func (l namedLine) isJustBefore(next *object.LogLine, at time.Time) bool {
+	const samePass = 100 * time.Millisecond
+	return l.about.Name != "" && l.pod == next.Pod && at.Sub(l.at).Abs() <= samePass
+}
+
 // NameLine looks among the words of such a line for a custom resource that has been read. If it finds one, it makes the line be about
 // that object and returns true. Otherwise the line cannot be judged, but an error is counted, so that a quiet report can mention it.
 func (s *Sink) NameLine(line *object.LogLine, at time.Time) (isNamed bool) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if ref, found := s.engine.NamedInWords(line); found {
+	ref, found := s.engine.NamedInWords(line)
+	previous := s.lastNamed
+	s.lastNamed = namedLine{}
+	if found {
+		s.lastNamed = namedLine{ref, strings.Clone(line.Pod), at}
+	} else if line.Failed && previous.isJustBefore(line, at) {
+		// Many controllers log which object they begin with, and then an error that does not name it again.
+		ref, found = previous.about, true
+	}
+	if found {
 		line.About, line.Hint = ref, ""
 		line.Guessed, line.ByWord = true, true
 		return true

@@ -41,6 +41,8 @@ type Sink struct {
 	ifQuiet []report.Gap
 	// strayErrors has the logged errors that name no object, by pod and template.
 	strayErrors map[string]*strayError
+	// lastNamed is the latest line that NameLine has got, or the zero value if no object was found in it.
+	lastNamed namedLine
 	// told is what a run with --watch has printed so far.
 	told newsState
 	// cutoff is nil without --until.

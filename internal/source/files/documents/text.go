@@ -11,6 +11,8 @@ import (
 	"github.com/gabriel-vasile/mimetype"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/plain"
 )
 
 // asText returns a file as plain lines, or an error if it is binary. It drops a byte-order mark, and decodes UTF-16 if the mark says so.
@@ -33,9 +35,6 @@ func skipLeadingNULs(text *bufio.Reader) {
 		_, _ = text.Discard(len(buffered) - len(bytes.TrimLeft(buffered, "\x00")))
 	}
 }
-
-// colourCode is what a terminal's recording, or a colouring filter, puts around words.
-var colourCode = regexp.MustCompile("\x1b\\[[0-9;?]*[A-Za-z]")
 
 // cutOff is a colour code or a line end that may go on in the next piece of the input.
 var cutOff = regexp.MustCompile("(?:\x1b(?:\\[[0-9;?]*)?|\r\r?)$")
@@ -62,7 +61,7 @@ func (plainLines) Transform(dst, src []byte, atEOF bool) (written, read int, err
 	}
 	text := src[:read]
 	if bytes.IndexByte(text, '\x1b') >= 0 || bytes.IndexByte(text, '\r') >= 0 {
-		text = []byte(lineEnds.Replace(string(colourCode.ReplaceAll(text, nil))))
+		text = []byte(lineEnds.Replace(plain.WithoutColours(string(text))))
 	}
 	return copy(dst, text), read, err
 }

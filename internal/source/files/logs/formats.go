@@ -209,7 +209,7 @@ func readAfterTime(r *record, text string) bool {
 	return true
 }
 
-var failureWords = regexp.MustCompile(`(?i)\b(?:failed|error|exception)\b`)
+var failureWords = regexp.MustCompile(`(?i)\b(?:failed|error|exception|cannot|could not|unable to|invalid)\b`)
 
 var timeLayouts = []string{
 	time.RFC3339Nano, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05",

@@ -65,7 +65,8 @@ type Parser struct{ record record }
 
 // Parse is like the package's function Parse.
 func (p *Parser) Parse(text string) (Line, bool) {
-	text = strings.TrimRight(text[:min(len(text), maxLine)], "\r\n")
+	// Some loggers colour the level, even where no terminal shows it.
+	text = plain.WithoutColours(strings.TrimRight(text[:min(len(text), maxLine)], "\r\n"))
 	var line Line
 	if strings.HasPrefix(text, "[pod/") {
 		if prefix := podPrefix.FindStringSubmatch(text); prefix != nil {

@@ -39,7 +39,9 @@ var samples = map[string]string{
 		"05 a Route/web 7 true Reconcile error: boom",
 	`2026-01-02 03:04:05 WARN  AbstractOperator:9 - Reconciliation #7(watch) Kafka(a/web): Failed to reconcile`: "" +
 		"05 a Kafka/web #7 true Failed to reconcile: ",
-	`2026-01-02 04:04:05.123+01:00 ERROR failed to reconcile a/web`: "05 a /web  true failed to reconcile a/web: ",
+	`2026-01-02 04:04:05.123+01:00 ERROR failed to reconcile a/web`: "" +
+		"05 a /web  true failed to reconcile a/web: ",
+	"2026-01-02T03:04:05Z\t\x1b[31mERROR\x1b[0m\tFailed\t{\"name\": \"web\", \"namespace\": \"a\"}": "05 a /web  true Failed: ",
 	`[2026-01-02 03:04:05,123] kopf.objects [ERROR   ] [a/web] Handler 'f' failed temporarily: boom`: "" +
 		"05 a /web  true Handler 'f' failed temporarily: boom: ",
 	`W0102 03:04:05.000006 1 reflector.go:5] failed to list *v1.Secret: secrets is forbidden`: "" +
