@@ -104,14 +104,14 @@ func (s *Search) Finish() {
 			}
 		}
 	}
-	if gap, isUnread := s.unreadLogs(withoutPod); isUnread {
+	if gap, isUnread := s.logsNotTried(withoutPod); isUnread {
 		s.Out.UncheckedIfQuiet(gap)
 	}
 }
 
-// unreadLogs says in one line which logs no attempt was made to read. withoutPod has the kinds that show no sign of a controller.
+// logsNotTried says in one line which logs no attempt was made to read. withoutPod has the kinds that show no sign of a controller.
 // Such a type may only hold settings, or its controller may fail before its first write.
-func (s *Search) unreadLogs(withoutPod []string) (gap report.Gap, isUnread bool) {
+func (s *Search) logsNotTried(withoutPod []string) (gap report.Gap, isUnread bool) {
 	const shownKinds = 3
 	if !s.Logs {
 		gap = report.Gap{What: "the logs of controllers", Why: "--logs=false is set, so an error that is only in a log is not seen"}
@@ -180,16 +180,22 @@ func (s *Search) reportUnchecked(w engine.Wanted, found *report.Controller) bool
 		state := map[report.ProgramState]string{
 			report.CrashLooping: "is crash-looping", report.ScaledToZero: "is scaled to zero", report.NotRunning: "is not running",
 		}[known[0].State]
+		// If its log could not be read, reportUnreadLogs has already given the reason.
 		if log := s.logs[keyOf(known[0])]; log == nil || log.problem() == "" {
 			s.Out.UncheckedIfQuiet(report.Gap{What: what, Why: fmt.Sprintf("%s %s, so a lack of changes proves nothing", known[0], state)})
 		}
-	case len(known) > 0, !s.Logs, !s.expectsController(w), s.Given.Name != "", slices.ContainsFunc(found.All(), isTried):
-		// The controller is running, or none is expected, or another part of Finish reports what is missing.
+	case len(known) > 0, !s.expectsController(w):
+		// The controller is running, or there may be none.
+		return false
+	case !s.Logs, s.Given.Name != "", slices.ContainsFunc(found.All(), isTried):
+		// These have their own line, from logsNotTried, reportMissingGiven and reportUnreadLogs in this order.
 		return false
 	case s.whyNotFound() != "":
 		s.Out.Unchecked(report.Gap{What: "the log of " + what, Why: s.whyNotFound()})
 	case found == nil:
 		s.Out.UncheckedIfQuiet(report.Gap{What: "the log of " + what, Why: noPodFound})
+	default:
+		// There are candidates, but their logs were past maxLogs. Finish has one line for all of those.
 	}
 	return true
 }

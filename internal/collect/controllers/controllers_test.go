@@ -22,7 +22,7 @@ func TestUnreadLogs(t *testing.T) {
 			"the log of any controller of Box and Ring objects",
 		},
 	} {
-		if gap, isUnread := c.search.unreadLogs(c.withoutPod); isUnread != (c.want != "") || (isUnread && gap.What != c.want) {
+		if gap, isUnread := c.search.logsNotTried(c.withoutPod); isUnread != (c.want != "") || (isUnread && gap.What != c.want) {
 			t.Errorf("%s: got %v, %t, want %q", name, gap, isUnread, c.want)
 		}
 	}

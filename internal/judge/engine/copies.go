@@ -62,26 +62,32 @@ func latestDetails(f *rules.Finding) (details []fields.Detail) {
 // users, note that number. Each version in a cluster has its own, so a few equal numbers in a row are no chance.
 func (l *linker) linkVersions() {
 	const lastFew, minMatches = 5, 3
-	stepsOf := func(f *rules.Finding) []history.Step {
-		if series := f.Track.Field(f.Field); series != nil && f.StoresVersions() {
-			return series.Steps
-		}
-		return nil
-	}
-	byVersion := map[string]*rules.Finding{}
-	for _, f := range slices.Backward(l.ranked) {
-		for _, step := range lists.Filter(stepsOf(f), func(step history.Step) bool { return step.Version != 0 }) {
-			byVersion[strconv.FormatUint(step.Version, 10)] = f
-		}
-	}
-	sourceOf := func(step history.Step) *rules.Finding { return byVersion[value.Text(step.To)] }
+	// madeBy has, for each resourceVersion in quotes, the finding whose write made it. Of several, the likeliest cause comes first.
+	madeBy := map[string]*rules.Finding{}
 	for _, f := range l.ranked {
-		sources := lists.Map(lists.Tail(stepsOf(f), lastFew), sourceOf)
-		for _, source := range sources {
-			isSame := func(other *rules.Finding) bool { return other != nil && other.Track == source.Track }
-			if source != nil && source.Track != f.Track && lists.Count(sources, isSame) >= minMatches {
-				tie(root(f), source)
+		for _, step := range changesOf(f) {
+			if version := value.Quote(strconv.FormatUint(step.Version, 10)); step.Version != 0 && madeBy[version] == nil {
+				madeBy[version] = f
 			}
 		}
 	}
+	for _, f := range l.ranked {
+		sources := lists.Map(lists.Tail(changesOf(f), lastFew), func(step history.Step) *rules.Finding { return madeBy[step.To] })
+		isCopied := func(source *rules.Finding) bool {
+			isOfSameObject := func(other *rules.Finding) bool { return other != nil && other.Track == source.Track }
+			return source != nil && source.Track != f.Track && lists.Count(sources, isOfSameObject) >= minMatches
+		}
+		if at := slices.IndexFunc(sources, isCopied); at >= 0 {
+			// f may already be the effect of a time that changes in the same writes. Its whole incident then follows from the source.
+			tie(root(f), sources[at])
+		}
+	}
+}
+
+// changesOf returns the latest changes to a finding's field. A finding about requests that store nothing has none.
+func changesOf(f *rules.Finding) []history.Step {
+	if series := f.Track.Field(f.Field); series != nil && f.StoresVersions() {
+		return series.Steps
+	}
+	return nil
 }
