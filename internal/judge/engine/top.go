@@ -70,11 +70,15 @@ func (e *Engine) nextStep(r *report.Report) *report.Fix {
 	}
 	top := clients[0]
 	// flapping can judge writes anywhere, but reads only in an audit log. A review has no object at all.
-	isReview := object.IsReview(schema.ParseGroupResource(top.Mostly.Type))
-	if !isReview && (top.Basis == report.FromAuditLog || !object.IsRead(top.Mostly.Verb)) {
+	canBeJudged := top.Basis == report.FromAuditLog || !object.IsRead(top.Mostly.Verb)
+	if canBeJudged && !mostlySendsReviews(top) {
 		return e.lookInto(top.Cluster, top.Mostly, cmp.Or(traffic.FullName(top.User, top.Program), "its writer"))
 	}
 	return e.lookIntoReader(top)
+}
+
+func mostlySendsReviews(client report.Client) bool {
+	return object.IsReview(schema.ParseGroupResource(client.Mostly.Type))
 }
 
 // mostlyWasted returns the busiest type by the server's counters, if most of its requests are writes that store nothing.
@@ -117,7 +121,8 @@ func (e *Engine) lookIntoReader(top report.Client) *report.Fix {
 	if known := top.Controller.Known(); len(known) > 0 {
 		return &report.Fix{Summary: "To see what " + top.Name + " is doing:", Command: kubectl.LogOf(known[0]), Investigates: true}
 	}
-	if top.Basis == report.FromAuditLog || object.IsReview(schema.ParseGroupResource(top.Mostly.Type)) {
+	// top cannot be narrowed to a review, because that type cannot be listed.
+	if mostlySendsReviews(top) {
 		return nil
 	}
 	return &report.Fix{
