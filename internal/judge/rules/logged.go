@@ -190,7 +190,7 @@ func checkLoggedPasses(p *Pass, track *history.Track) bool {
 		return true
 	}
 	f.advise("This needs a code change in the controller. Check the RequeueAfter that it returns after it logs the lines above. " +
-		"RequeueAfter: 10 means 10 nanoseconds. If it returns none, another object that it watches keeps changing.")
+		"RequeueAfter: 10 means 10 nanoseconds. If it returns none, check whether another object that it watches keeps changing.")
 	return true
 }
 
