@@ -125,10 +125,6 @@ func (b *bench) longWatch(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// The plugin holds back 16 MiB of versions to put them in order. With a large object, the short run fills that buffer too.
-	if _, err := b.lab.Kubectl(ctx, "", "annotate", "deployment/web", "padding="+strings.Repeat("x", 8<<10)); err != nil {
-		return err
-	}
 	writing, stop := context.WithTimeout(ctx, 5*time.Minute)
 	defer stop()
 	go func() {
