@@ -41,8 +41,9 @@ func (l namedLine) isJustBefore(next *object.LogLine, at time.Time) bool {
 	return l.about.Name != "" && l.pod == next.Pod && at.Sub(l.at).Abs() <= samePass
 }
 
-// NameLine looks among the words of such a line for a custom resource that has been read. If it finds one, it makes the line be about
-// that object and returns true. Otherwise the line cannot be judged, but an error is counted, so that a quiet report can mention it.
+// NameLine looks for a custom resource among the words of a line that is about no object yet. An error without one gets that of the
+// line just before it. NameLine sets line.About and returns true if it has found an object. Otherwise the line cannot be judged, but an
+// error is counted, so that a quiet report can mention it.
 func (s *Sink) NameLine(line *object.LogLine, at time.Time) (isNamed bool) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
