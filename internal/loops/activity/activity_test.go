@@ -86,8 +86,9 @@ func TestCountIsExactAndMemoryBounded(t *testing.T) {
 func TestSpeedingUpNeverLowersTheLevel(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		length := time.Duration(rapid.IntRange(2, 600).Draw(t, "seconds")) * time.Second
-		period := time.Duration(rapid.IntRange(100, 60_000).Draw(t, "milliseconds")) * time.Millisecond
-		faster := period / time.Duration(rapid.IntRange(2, 10).Draw(t, "factor"))
+		// The slower period is a whole multiple of the faster one. So the faster run has every occurrence of the slower, and is no shorter.
+		faster := time.Duration(rapid.IntRange(10, 30_000).Draw(t, "milliseconds")) * time.Millisecond
+		period := faster * time.Duration(rapid.IntRange(2, 10).Draw(t, "factor"))
 		slow, fast := tallyOf(every(period, int(length/period)+1, 0)).Run(), tallyOf(every(faster, int(length/faster)+1, 0)).Run()
 		if fast.Level() < slow.Level() || fast.ProvenLevel() < slow.ProvenLevel() {
 			t.Fatalf("level %d at %s, and %d at %s", slow.Level(), period, fast.Level(), faster)
