@@ -5,6 +5,7 @@ linters:
     - bodyclose
     - containedctx
     - errorlint
+    - forbidigo
     - forcetypeassert
     - gocritic
     - lll
@@ -16,6 +17,9 @@ linters:
     - unparam
     - usetesting
   settings:
+    forbidigo:
+      forbid:
+        - {pattern: '^rapid\.(Check|MakeCheck)$', msg: 'It has no seed. Call property.Check.'}
     lll: {line-length: 140, tab-width: 4}
     nolintlint: {require-explanation: true, require-specific: true}
     revive:

@@ -17,7 +17,7 @@ const module = "github.com/kubectl-driftcheck/kubectl-driftcheck/"
 
 // bands lists the packages in the order in which data passes them. Each may import only those before it.
 var bands = [][]string{
-	{"internal/backport", "internal/lists", "internal/kube/value", "internal/plain", "pkg/report"},
+	{"internal/property", "internal/backport", "internal/lists", "internal/kube/value", "internal/plain", "pkg/report"},
 	{"internal/kube/builtin"},
 	{"internal/kube/object", "internal/kube/objectcache", "internal/kube/fields", "internal/apply/schema", "internal/kube/redact"},
 	{"internal/apply/merge", "internal/tools/remedy", "internal/judge/ignore", "internal/judge/baseline", "internal/judge/verdict"},
@@ -49,6 +49,8 @@ var fileReaders = []string{
 
 // onlyFor names who may import a package, where that is fewer than the bands allow.
 var onlyFor = map[string][]string{
+	// It sets flags of the test binary, so only tests import it.
+	"internal/property": nil,
 	// What knows and judges does no I/O.
 	"internal/source/cluster": collectorsAnd("internal/cli"),
 	"internal/source/files":   collectorsAnd("internal/source/desired", "internal/cli"),

@@ -51,12 +51,6 @@ func runAll(m *testing.M) (code int, err error) {
 	if err := buildPlugin(); err != nil {
 		return 1, err
 	}
-	// Property tests are seeded and quick, unless flags say otherwise.
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "150", "rapid.nofailfile": "true"} {
-		if err := flag.Set(name, value); err != nil {
-			return 1, err
-		}
-	}
 	code = m.Run()
 	if shared.lab != nil {
 		err = shared.lab.Stop()

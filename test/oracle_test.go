@@ -14,7 +14,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/discovery"
 	"pgregory.net/rapid"
+
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/property"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/apply/predict"
 	catalog "github.com/kubectl-driftcheck/kubectl-driftcheck/internal/apply/schema"
@@ -43,7 +46,7 @@ func TestServerIsTheOracle(t *testing.T) {
 	t.Parallel()
 	o := newOracle(t)
 	serial := 0
-	rapid.Check(t, func(rt *rapid.T) {
+	property.Check(t, func(rt *rapid.T) {
 		serial++
 		o.play(rt, drawScenario(rt, o.generator(rt, serial), methods...))
 	})

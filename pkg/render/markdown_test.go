@@ -15,6 +15,7 @@ import (
 	gmtext "github.com/yuin/goldmark/text"
 	"pgregory.net/rapid"
 
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/property"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
@@ -124,7 +125,7 @@ func TestMarkdownKeepsTextAsText(t *testing.T) {
 		wantText(t, hostile)
 	}
 	pieces := rapid.SampledFrom(append([]string{" ", "(", ")", ".", ":", "'", `"`, "x", "1"}, hostileTexts...))
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		wantText(t, strings.Join(rapid.SliceOfN(pieces, 1, 4).Draw(t, "pieces"), "")+"x")
 	})
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/judge/engine"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/object"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/property"
 )
 
 func relatedObject(t *testing.T, text string) *object.Observation {
@@ -71,7 +72,7 @@ func TestARecordingHoldsTheSameInAnyOrder(t *testing.T) {
 		eventAbout(t, "stranger", "Warning", "down"), eventAbout(t, "sibling", "Normal", "saw the-subject"),
 	}
 	want := []string{"child", "event-db", "event-grandchild", "grandchild", "owner", "the-subject", "top"}
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		r := newRecorded()
 		for _, seen := range rapid.Permutation(all).Draw(t, "order") {
 			r.take(seen)

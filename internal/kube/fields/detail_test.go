@@ -9,6 +9,7 @@ import (
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/value"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/property"
 )
 
 func TestDetails(t *testing.T) {
@@ -35,7 +36,7 @@ func TestDetails(t *testing.T) {
 
 func TestDetailsLeaveNoItemOut(t *testing.T) {
 	items := rapid.SliceOfN(rapid.SampledFrom([]string{`"a"`, `"b"`, `"c"`, `1`}), 0, 6)
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		from, to := items.Draw(t, "from"), items.Draw(t, "to")
 		if slices.Equal(from, to) {
 			return

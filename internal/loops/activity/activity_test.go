@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
+
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/property"
 )
 
 var start = time.Date(2026, 1, 5, 10, 0, 0, 0, time.UTC)
@@ -70,7 +72,7 @@ func TestRuns(t *testing.T) {
 }
 
 func TestCountIsExactAndMemoryBounded(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		offsets := rapid.SliceOfN(rapid.Int64Range(0, int64(24*time.Hour/time.Millisecond)), 1, 2000).Draw(t, "offsets")
 		var tally Tally
 		for _, offset := range offsets {
@@ -84,7 +86,7 @@ func TestCountIsExactAndMemoryBounded(t *testing.T) {
 }
 
 func TestSpeedingUpNeverLowersTheLevel(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		length := time.Duration(rapid.IntRange(2, 600).Draw(t, "seconds")) * time.Second
 		// The slower period is a whole multiple of the faster one. So the faster run has every occurrence of the slower, and is no shorter.
 		faster := time.Duration(rapid.IntRange(10, 30_000).Draw(t, "milliseconds")) * time.Millisecond

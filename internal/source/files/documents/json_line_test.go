@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/value"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/property"
 )
 
 func TestALineIsValidAndHasMembersAsInAnyOtherJSON(t *testing.T) {
@@ -16,7 +17,7 @@ func TestALineIsValidAndHasMembersAsInAnyOtherJSON(t *testing.T) {
 	names := rapid.SampledFrom([]string{`"a"`, `""`, `"k\u0069nd"`, `"\\"`, ` "é" `})
 	damage := rapid.SampledFrom([]string{"", "", "", `"`, `\`, "}", "{", ",", " ", "\t", "0", "{}"})
 	var lines lineReader
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		var written []string
 		for range rapid.IntRange(0, 4).Draw(t, "members") {
 			written = append(written, names.Draw(t, "name")+":"+values.Draw(t, "value"))
