@@ -229,9 +229,8 @@ func (s *Search) take(log *podLog, text string) (lines []logs.Line) {
 		}
 		log.readUpTo = object.Later(log.readUpTo, line.At)
 		line.Pod = keyOf(log.Program).String()
-		// A bare name could be that of anything in the log of a program that is only a candidate.
-		if line.About.Name == "" && !line.IsPanic && len(log.provenGroups) > 0 {
-			s.Out.NameLine(&line.LogLine, line.At)
+		if line.About.Name == "" && !line.IsPanic {
+			s.nameLine(log, &line)
 		}
 		if s.concerns(log, &line.LogLine) {
 			log.namesSubject = true
@@ -240,6 +239,15 @@ func (s *Search) take(log *podLog, text string) (lines []logs.Line) {
 		}
 	}
 	return lines
+}
+
+// nameLine looks for an object among the words of a line. The errors of a mere candidate that name no object are nobody's concern.
+func (s *Search) nameLine(log *podLog, line *logs.Line) {
+	if isProven := len(log.provenGroups) > 0; isProven {
+		s.Out.NameLine(&line.LogLine, line.At)
+	} else {
+		s.Out.NameCandidatesLine(&line.LogLine)
+	}
 }
 
 // concerns reports whether a line is about an object in the data. A line without a kind may be about another type's object of
@@ -256,7 +264,8 @@ func (s *Search) concerns(log *podLog, line *object.LogLine) bool {
 	if object.IsBuiltIn(group) {
 		group = ""
 	}
-	return isRead && (line.HasKind() || slices.Contains(log.provenGroups, group) || slices.Contains(log.provenGroups, anyGroup))
+	mentionsKind := line.HasKind() || (line.ByWord && !line.HasOnlyName())
+	return isRead && (mentionsKind || slices.Contains(log.provenGroups, group) || slices.Contains(log.provenGroups, anyGroup))
 }
 
 // takeCrash notes the error with which a container ended. If it panicked while working on an object in the data, it also returns that line.

@@ -32,39 +32,45 @@ type strayError struct {
 // namedLine is a line in whose words an object was found.
 type namedLine struct {
 	about report.ObjectRef
-	pod   string
 	at    time.Time
 }
 
-func (l namedLine) isJustBefore(next *object.LogLine, at time.Time) bool {
-	const samePass = 100 * time.Millisecond
-	return l.about.Name != "" && l.pod == next.Pod && at.Sub(l.at).Abs() <= samePass
-}
+// samePass is the longest time between two lines that are taken to be about one object.
+const samePass = 100 * time.Millisecond
 
-// NameLine looks for a custom resource among the words of a line that is about no object yet. An error without one gets that of the
-// line just before it. NameLine sets line.About and returns true if it has found an object. Otherwise the line cannot be judged, but an
-// error is counted, so that a quiet report can mention it.
+// NameLine looks for an object among the words of a line that is about no object yet. An error without one gets the custom resource of
+// the line just before it. NameLine sets line.About and returns true if it has found an object. Otherwise the line cannot be judged,
+// but an error is counted, so that a quiet report can mention it.
 func (s *Sink) NameLine(line *object.LogLine, at time.Time) (isNamed bool) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	ref, found := s.engine.NamedInWords(line)
-	previous := s.lastNamed
-	s.lastNamed = namedLine{}
-	if found {
-		s.lastNamed = namedLine{ref, strings.Clone(line.Pod), at}
-	} else if line.Failed && previous.isJustBefore(line, at) {
+	previous, hasPrevious := s.lastNamed[line.Pod]
+	delete(s.lastNamed, line.Pod)
+	switch {
+	case found && !object.IsBuiltIn(ref.Group()):
+		s.lastNamed[strings.Clone(line.Pod)] = namedLine{ref, at}
+	case !found && line.Failed && hasPrevious && at.Sub(previous.at).Abs() <= samePass:
 		// Many controllers log which object they begin with, and then an error that does not name it again.
 		ref, found = previous.about, true
 	}
 	if found {
-		line.About, line.Hint = ref, ""
-		line.Guessed, line.ByWord = true, true
+		line.NameByWord(ref)
 		return true
 	}
 	if line.Failed {
 		s.countStrayError(line, at)
 	}
 	return false
+}
+
+// NameCandidatesLine is NameLine for the log of a program that may have nothing to do with the objects. It counts no error.
+func (s *Sink) NameCandidatesLine(line *object.LogLine) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if ref, found := s.engine.NamedInWords(line); found {
+		line.NameByWord(ref)
+	}
 }
 
 func (s *Sink) countStrayError(line *object.LogLine, at time.Time) {

@@ -41,8 +41,8 @@ type Sink struct {
 	ifQuiet []report.Gap
 	// strayErrors has the logged errors that name no object, by pod and template.
 	strayErrors map[string]*strayError
-	// lastNamed is the latest line that NameLine has got, or the zero value if no object was found in it.
-	lastNamed namedLine
+	// lastNamed has the latest line that NameLine has got from each pod, if an object was found in it.
+	lastNamed map[string]namedLine
 	// told is what a run with --watch has printed so far.
 	told newsState
 	// cutoff is nil without --until.
@@ -56,7 +56,7 @@ type Sink struct {
 // New returns a sink with an engine of its own.
 func New(analysis engine.Options, progress *collect.Progress) *Sink {
 	s := &Sink{engine: engine.New(analysis), progress: progress, releases: map[*desired.Release]*redact.Release{}}
-	s.strayErrors = map[string]*strayError{}
+	s.strayErrors, s.lastNamed = map[string]*strayError{}, map[string]namedLine{}
 	// The report repeats these paths and flags in its commands. They must stay readable even if a Secret has the same value.
 	s.redactor.Spare(append(filepath.SplitList(analysis.Kubectl.Kubeconfigs), analysis.Kubectl.Flags...)...)
 	s.redactor.Spare(analysis.From...)

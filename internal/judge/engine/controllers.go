@@ -37,7 +37,7 @@ func (e *Engine) Logged(line *object.LogLine) (report.ObjectRef, bool) {
 	return report.ObjectRef{}, false
 }
 
-// NamedInWords returns the custom resource whose bare name is in a line of a log, or false if there is none.
+// NamedInWords returns the object whose bare name is in a line of a log, or false if there is none.
 func (e *Engine) NamedInWords(line *object.LogLine) (report.ObjectRef, bool) {
 	if track := e.clusters[0].store.NamedInWords(line); track != nil {
 		return track.Ref, true

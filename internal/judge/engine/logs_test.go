@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -140,4 +141,60 @@ func TestOneSnapshotDoesNotShowThatNothingChanges(t *testing.T) {
 	s.show(`{apiVersion: example.com/v1, kind: Ring, metadata: {name: r, namespace: shop,
 managedFields: [{manager: ringer, operation: Update, time: %q, fieldsV1: {"f:status": {}}}]}}`, s.now.Add(time.Second).Format(time.RFC3339))
 	s.says("keeps reconciling it", "!and nothing changes")
+}
+
+func TestAFailureThatIsNotLoggedAsAnError(t *testing.T) {
+	const unwell, well = `status: {conditions: [{type: Ready, status: "False"}]}`, `status: {conditions: [{type: Ready, status: "True"}]}`
+	steady := func(pause time.Duration) func(int) time.Duration { return func(int) time.Duration { return pause } }
+	doubling := func(i int) time.Duration { return time.Second << i }
+	for name, c := range map[string]struct {
+		ring    string
+		pause   func(int) time.Duration
+		isFound bool
+	}{
+		"fast":                     {"spec: {}", steady(5 * time.Second), true},
+		"with back-off":            {"spec: {}", doubling, true},
+		"slow, and not ready":      {unwell, steady(2 * time.Minute), true},
+		"slow, with no conditions": {"spec: {}", steady(2 * time.Minute), false},
+		"fast, but ready":          {well, steady(5 * time.Second), false},
+	} {
+		s := newStory(t)
+		s.ring(c.ring)
+		s.wait(time.Hour)
+		for i := range 10 {
+			s.now = s.now.Add(c.pause(i))
+			s.engine.Observe(&object.Observation{At: s.now, Log: &object.LogLine{About: loggedRing, Message: "Failed to dial", Complains: true}})
+		}
+		got := summarise(s.engine.Report().Findings)
+		if slices.Contains(got, "warning retry-loop r") != c.isFound {
+			t.Errorf("%s: got %q", name, got)
+		}
+	}
+}
+
+func TestALogNamesTheDeleter(t *testing.T) {
+	child := report.ObjectRef{APIVersion: "v1", Kind: "ConfigMap", Namespace: "shop", Name: "c"}
+	for _, c := range []struct {
+		about       report.ObjectRef
+		message     string
+		isAdmission bool
+	}{
+		{child, "Deleting Config Map c", true},
+		{loggedRing, "deleted the outdated configmap", true},
+		{loggedRing, "Deleting an old Job", false},
+		{child, "ConfigMap c was deleted, so it is created again", false},
+	} {
+		s := newStory(t)
+		s.ring("spec: {}")
+		s.repeat(6, func(i int) {
+			s.engine.Observe(&object.Observation{At: s.now, Log: &object.LogLine{About: c.about, Message: c.message, Pod: ringerPod}})
+			s.show(`{apiVersion: v1, kind: ConfigMap,
+metadata: {name: c, namespace: shop, uid: u%d, resourceVersion: REVISION, creationTimestamp: "NOW", %s}}`, i, ownedByRing)
+		})
+		if c.isAdmission {
+			s.says("ops/ringer says in its log that it does", c.message)
+		} else {
+			s.says("The data does not show who deletes it")
+		}
+	}
 }

@@ -57,6 +57,39 @@ func loggedFailure(p *Pass, track *history.Track) *history.LogMessage {
 	return worst
 }
 
+// loggedComplaint is loggedFailure for a controller that logs its failures as info or as warnings, and then asks for another reconcile.
+// Healthy controllers log such lines too, as for an optional thing that is absent. So the object's conditions or the pace must agree.
+func loggedComplaint(p *Pass, track *history.Track) *history.LogMessage {
+	if !track.WasRead() || looksHealthy(track.Last()) {
+		return nil
+	}
+	isUnwell := slices.ContainsFunc(track.Last().Conditions(), func(c object.Condition) bool { return shape.IsBad(c.Type, c.Status) })
+	for _, message := range track.Log().Messages() {
+		if !message.Complains || message.Withheld {
+			continue
+		}
+		run := message.Run()
+		goesOn := run.KeepsFailing() && isRetrying(message.Recent, p.Now) && !hasSucceededSince(p, track, message.Last())
+		if goesOn && (isUnwell || run.Level() >= activity.Fast || backsOff(message.Recent)) {
+			return message
+		}
+	}
+	return nil
+}
+
+// backsOff reports whether each of the last few pauses is clearly longer than the one before. A work queue does that only for a retry.
+func backsOff(times []history.Moment) bool {
+	const lastFew, growth = 5, 1.5
+	times = lists.Tail(times, lastFew)
+	for i := 2; i < len(times); i++ {
+		earlier, later := times[i-1].At.Sub(times[i-2].At), times[i].At.Sub(times[i-1].At)
+		if later == 0 || float64(later) < growth*float64(earlier) {
+			return false
+		}
+	}
+	return len(times) == lastFew
+}
+
 // isRetrying tells consecutive failures from occasional ones, which have unlogged successes between them. It also requires that the
 // next retry is not overdue. There must be at least two failures.
 func isRetrying(failures []history.Moment, now time.Time) bool {
@@ -86,14 +119,23 @@ func hasSucceededSince(p *Pass, track *history.Track, failed time.Time) bool {
 	return hasTurnedGood(track, failed.Truncate(time.Second))
 }
 
-// reportLoggedFailure reports the error that loggedFailure has found. An object without a name stands for a type that cannot be listed.
+// reportLoggedFailure reports the error that loggedFailure or loggedComplaint has found. An object without a name stands for a type
+// that cannot be listed.
 func reportLoggedFailure(p *Pass, track *history.Track, worst *history.LogMessage) {
 	log := track.Log()
 	run := log.Failures().Run()
 	f := p.Report(track, report.Warning, nil)
 	f.Symptom = true
-	f.Certainty = certainIf(!log.Guessed)
+	f.Certainty = certainIf(!log.Guessed && !worst.Complains)
+	if worst.Complains {
+		run = worst.Run()
+		f.note("The controller does not log this as an error, but it keeps trying again.")
+	}
 	f.say("the controller of %s %s failing, as its log shows", track.Ref, verbKeeps)
+	if worst.ByWord && !IsCustom(track) {
+		// The program may only use the object, as it would a Secret.
+		f.say("a controller %s logging an error that names %s", verbKeeps, track.Ref)
+	}
 	if object.IsUnnamed(track.Ref) {
 		f.say("a controller %s failing to list %s objects, so its cache never fills", verbKeeps, track.Ref.Kind)
 	}
@@ -203,10 +245,12 @@ func quoteLog(f *Finding, lineage []*history.Track) {
 		// turns is how many of the finding's latest changes it comes with.
 		turns int
 	}
+	// grounds has the lines that the rule's own conclusion rests on. An error among them is shown as the failure, and not only here.
+	grounds := lists.Filter(f.Quotes, func(m *history.LogMessage) bool { return !m.Failed && !m.Complains })
 	var quotes []quote
 	for _, track := range lineage {
 		for _, message := range track.Log().Messages() {
-			repeats := message.Tally.Count() >= minLogged
+			repeats := message.Tally.Count() >= minLogged || slices.Contains(grounds, message)
 			if repeats && f.goesOnWith(message) && !message.Withheld {
 				quotes = append(quotes, quote{message, track.Log().Pod, turnsWith(message, f.Evidence.Recent)})
 			}
@@ -216,7 +260,10 @@ func quoteLog(f *Finding, lineage []*history.Track) {
 	// Prefer the lines that come with the changes, and among those the errors. Debug lines mostly list the steps that went well.
 	slices.SortStableFunc(quotes, func(a, b quote) int {
 		return cmp.Or(
-			lists.FalseFirst(a.turns == 0, b.turns == 0), lists.FalseFirst(!hasError(a), !hasError(b)), lists.FalseFirst(a.Debug, b.Debug),
+			lists.FalseFirst(!slices.Contains(grounds, a.LogMessage), !slices.Contains(grounds, b.LogMessage)),
+			lists.FalseFirst(a.turns == 0, b.turns == 0),
+			lists.FalseFirst(!hasError(a), !hasError(b)),
+			lists.FalseFirst(a.Debug, b.Debug),
 		)
 	})
 	for _, q := range lists.Head(quotes, quotedLines) {

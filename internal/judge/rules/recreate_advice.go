@@ -3,10 +3,13 @@ package rules
 import (
 	"cmp"
 	"fmt"
+	"regexp"
+	"slices"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/object"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/loops/history"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/loops/program"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/loops/shape"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/plain"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/tools"
@@ -50,10 +53,52 @@ func explainRecreation(p *Pass, f *Finding) {
 	case deleter.IsNamed():
 		f.advise("Decide whether the object should exist: %s creates it, and %s deletes it. Change the configuration of one of them.",
 			creator, nameOfDeleter(deleter))
+	case p.explainLoggedDeletion(f, creator):
 	default:
 		f.note("The data does not show who deletes it.")
 		f.fix(report.Fix{Summary: remedy.FindDeleter(track.WasAudited()), Investigates: true})
 	}
+}
+
+// deletionWords is how a program says that it deletes something itself. "Was deleted" is how it reacts to the deletion by another.
+var deletionWords = regexp.MustCompile(`(?i)\b(?:deleting|removing|pruning)\b|^(?:\[[^\]]*\] )?(?:successfully )?deleted?\b`)
+
+// loggedDeletion returns a line in which a program keeps saying that it deletes the finding's object, and the pod that logs it.
+func (p *Pass) loggedDeletion(f *Finding) (line *history.LogMessage, pod string) {
+	for _, track := range append([]*history.Track{f.Track}, p.Ancestors(f.Track)...) {
+		for _, message := range track.Log().Messages() {
+			// A line under the name of an owner may be about any of its children.
+			isAboutIt := track == f.Track || object.MentionsKind(message.Message, f.Object.Kind)
+			repeats := message.Tally.Count() > 1 && f.goesOnWith(message)
+			if isAboutIt && repeats && !message.Failed && !message.Complains && deletionWords.MatchString(message.Message) {
+				return message, track.Log().Pod
+			}
+		}
+	}
+	return nil, ""
+}
+
+// explainLoggedDeletion names the deleter by its own log, and reports whether it could.
+func (p *Pass) explainLoggedDeletion(f *Finding, creator string) bool {
+	line, pod := p.loggedDeletion(f)
+	if line == nil {
+		return false
+	}
+	f.Certainty = report.Inferred
+	f.Quotes = append(f.Quotes, line)
+	isLogger := func(writer report.Program) bool {
+		return program.Mention{Pod: pod}.Names(writer.Namespace + "/" + writer.Pod)
+	}
+	// Without a known creator, programsOf would answer with whichever program logs about the object.
+	if len(f.Evidence.Writers) > 0 && slices.ContainsFunc(p.programsOf(f).Known(), isLogger) {
+		f.say("%s %s deleting %s and creating it again", creator, verbKeeps, f.Object)
+		f.note("Kubernetes does not record who deletes an object, but %s says in its log that it does.", creator)
+		explainOwnDeletion(f, creator)
+		return true
+	}
+	f.note("Kubernetes does not record who deletes an object, but %s says in its log that it does.", cmp.Or(pod, "the controller"))
+	f.advise("Search the controller's code for the line above, and find out why it takes the object for outdated or unwanted.")
+	return true
 }
 
 // nameOfDeleter tells apart the parts of the controller manager. They share one field manager, but each has its own service account.

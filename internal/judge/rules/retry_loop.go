@@ -70,6 +70,9 @@ func checkRetryLoop(p *Pass, track *history.Track) {
 		return
 	}
 	if len(failing) == 0 {
+		if complaint := loggedComplaint(p, track); complaint != nil {
+			reportLoggedFailure(p, track, complaint)
+		}
 		return
 	}
 	slices.SortStableFunc(failing, func(a, b *history.EventSummary) int { return b.Count - a.Count })

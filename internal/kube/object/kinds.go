@@ -15,6 +15,12 @@ func IsBuiltIn(group string) bool {
 	return builtin.HasGroup(group) || group == "apiextensions.k8s.io" || group == "apiregistration.k8s.io"
 }
 
+// MentionsKind reports whether a text has a kind, however it is spelt: "Service Account", "serviceAccount" or "serviceaccounts".
+func MentionsKind(text, kind string) bool {
+	text = strings.ToLower(strings.ReplaceAll(text, " ", ""))
+	return strings.Contains(text, strings.ToLower(kind)) || strings.Contains(text, Plural(kind))
+}
+
 // Plural guesses the resource name of a kind, for files, which come without discovery.
 func Plural(kind string) string {
 	// apimachinery's guess lacks these rules of English.

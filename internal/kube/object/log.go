@@ -25,6 +25,8 @@ type LogLine struct {
 	Error   string `json:"error,omitempty"`
 	// Failed means that the line reports an error.
 	Failed bool `json:"failed,omitempty"`
+	// Complains means that the line tells of a failure in its words, although its level is info or warning.
+	Complains bool `json:"complains,omitempty"`
 	// Pod is namespace/name or only the name, where it is known.
 	Pod string `json:"pod,omitempty"`
 	// Crashes is set on the error that a container ended with while it worked on the object. It counts the container's restarts.
@@ -35,6 +37,16 @@ type LogLine struct {
 
 // HasKind reports whether a field of the line gives the object's kind, so that it cannot be about another object of that name.
 func (l *LogLine) HasKind() bool { return l.About.Kind != "" && !l.Guessed }
+
+// NameByWord makes the line be about an object whose bare name it has.
+func (l *LogLine) NameByWord(about report.ObjectRef) {
+	l.About, l.Hint = about, ""
+	l.Guessed, l.ByWord = true, true
+}
+
+// HasOnlyName reports whether nothing but a bare name ties the line to its object. That is no proof that the pod works on the object.
+// A built-in object is found by its name only where the line mentions its kind too.
+func (l *LogLine) HasOnlyName() bool { return l.ByWord && !IsBuiltIn(l.About.Group()) }
 
 // Clone returns a copy that does not keep the surrounding log in memory.
 func (l *LogLine) Clone() *LogLine {

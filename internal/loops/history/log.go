@@ -43,6 +43,8 @@ type LogMessage struct {
 	Message, Error string
 	Template       string
 	Failed         bool
+	// Complains means that the lines tell of a failure, although their level is not that of an error.
+	Complains bool
 	// Withheld means that a recording has left out the text.
 	Withheld bool
 	// ByWord means that the lines have only the object's bare name among their words, and so may be about something else.
@@ -142,7 +144,10 @@ func (l *Log) add(line *object.LogLine, at Moment) {
 		lists.Prune(l.messages, maxMessages, func(a, b string) int {
 			return cmp.Or(cmp.Compare(l.messages[a].Tally.Count(), l.messages[b].Tally.Count()), cmp.Compare(a, b))
 		})
-		message = &LogMessage{Template: key, Failed: line.Failed, Withheld: line.Withheld > 0, ByWord: line.ByWord, Debug: line.Debug}
+		message = &LogMessage{
+			Template: key, Failed: line.Failed, Complains: line.Complains,
+			Withheld: line.Withheld > 0, ByWord: line.ByWord, Debug: line.Debug,
+		}
 		l.messages[key] = message
 	}
 	keepText(&message.Message, line.Message)

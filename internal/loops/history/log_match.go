@@ -37,8 +37,7 @@ func (s *Store) addLog(seen *object.Observation) {
 		track.log = &Log{messages: map[string]*LogMessage{}, Guessed: true}
 	}
 	track.log.add(line, momentOf(seen))
-	// A bare name is no proof that a pod works on the object.
-	if !line.ByWord {
+	if !line.HasOnlyName() {
 		track.notePod(PodAtWork{Pod: line.Pod, WithKind: line.HasKind()}, seen.At)
 	}
 	// A line whose text a recording has left out only counts, and cannot be shown.

@@ -37,7 +37,7 @@ func (s *Store) queue(track *Track, seen *object.Observation) {
 		return
 	}
 	if !track.WasRead() && len(track.pending) == 0 {
-		s.custom = nil
+		s.byWord.add(track)
 	}
 	track.pending = slices.Insert(track.pending, at, seen)
 	s.waiting = append(s.waiting, track)

@@ -75,8 +75,8 @@ type Store struct {
 	auditedFrom time.Time
 	// byName is nil until a log names an object, and again after a track has been dropped or another input has added one.
 	byName map[types.NamespacedName][]*Track
-	// custom is nil until a log has a line without an object, and again after an object has been read for the first time, or dropped.
-	custom map[string][]*Track
+	// byWord is nil until a log has a line without an object, and again after a track has been dropped.
+	byWord *wordIndex
 	// byCollection is nil until a request deletes many objects at once.
 	byCollection collectionIndex
 
@@ -232,5 +232,5 @@ func (s *Store) keep(track *Track) {
 func (s *Store) drop(track *Track) {
 	delete(s.tracks, object.KeyOf(track.Ref))
 	s.byCollection.remove(track)
-	s.byName, s.custom = nil, nil
+	s.byName, s.byWord = nil, nil
 }

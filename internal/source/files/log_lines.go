@@ -62,7 +62,8 @@ func parseLog(text documents.LogLines) *logPart {
 		}
 		part.last = line.At
 		// Guessed means that the object's name was only picked out of the message. That counts only if the text is sure to be a log.
-		if line.IsPanic || text.Sure || !line.Guessed {
+		// The pod's name in front of a line, from kubectl logs --prefix, makes that sure too.
+		if line.IsPanic || text.Sure || line.Pod != "" || !line.Guessed {
 			line.Pod = cmp.Or(text.Pod, line.Pod)
 			part.lines = append(part.lines, line)
 		}

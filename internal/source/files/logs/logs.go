@@ -96,6 +96,7 @@ func (p *Parser) Parse(text string) (Line, bool) {
 	// AnyName marks an informer that cannot list its type. That is a failure at any log level.
 	line.Failed = isFailure(r.level) || line.IsPanic || line.About.Name == object.AnyName
 	line.Debug = strings.EqualFold(r.level, "debug") || strings.EqualFold(r.level, "trace")
+	line.Complains = !line.Failed && !line.Debug && (line.Error != "" || opensWithFailure(line.Message))
 	return line.shortened(), true
 }
 
@@ -122,6 +123,16 @@ func cutTime(text string) (rest string, at time.Time) {
 // isFailure reports whether a log level means an error. A warning does not, because the reconcile goes on after it.
 func isFailure(level string) bool {
 	return slices.Contains([]string{"error", "e", "fatal", "f", "panic", "dpanic", "critical", "severe"}, strings.ToLower(level))
+}
+
+// opensWithFailure reports whether a message begins as programmers begin an error. Such words further on may belong to a name or a status.
+func opensWithFailure(message string) bool {
+	for _, opening := range [...]string{"failed ", "error ", "error:", "unable to ", "cannot ", "can't ", "could not ", "couldn't "} {
+		if len(message) > len(opening) && strings.EqualFold(message[:len(opening)], opening) {
+			return true
+		}
+	}
+	return false
 }
 
 // shortened keeps no more of a line than is of use.

@@ -114,3 +114,17 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestAFailureBelowTheLevelOfAnError(t *testing.T) {
+	for text, want := range map[string]bool{
+		`level=info msg="Failed to update the status"`: true,
+		`level=warning msg="no sync" err=timeout`:      true,
+		`level=info msg="Removed 3 failed jobs"`:       false,
+		`level=debug msg="Failed to find a cache"`:     false,
+		`level=error msg="Failed to update"`:           false,
+	} {
+		if line, known := Parse(text); !known || line.Complains != want {
+			t.Errorf("%s: got %+v", text, line)
+		}
+	}
+}
