@@ -146,6 +146,9 @@ func (w *World) programsOf(f *Finding) *report.Controller {
 		q, isTraceable := QuestionOnWriter(lineage, who)
 		// The writer of a loop that has not ended must be running now.
 		q.Active = f.Evidence.Changes > 0 && f.ending == ""
+		if f.ending != "" {
+			q.Until = f.Evidence.Until
+		}
 		if f.Evidence.Changes > 0 {
 			q.Field = ScopeOf(f.Track, who, f.Field)
 		}

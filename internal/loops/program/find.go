@@ -3,6 +3,7 @@ package program
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
@@ -109,7 +110,12 @@ func (x *Index) choose(q Question) (known, candidates []*suspect) {
 // describe turns a suspect into a report.Program. It names a pod only if there is exactly one. peers are the other programs in
 // the same answer.
 func (x *Index) describe(s *suspect, q Question, pods []*pod, peers ...[]*suspect) report.Program {
-	described := x.program(s.installation, pods, q)
+	wasThere := lists.Filter(pods, func(p *pod) bool { return q.Until.IsZero() || p.created <= q.Until.Unix() })
+	described := x.program(s.installation, wasThere, q)
+	if len(wasThere) == 0 && len(pods) > 0 {
+		// The pods that did the work are gone, and today's may run another image.
+		described.Image, described.PreviousImage, described.ImageSince = "", "", time.Time{}
+	}
 	// For a mere candidate, weakClue gives the best reason to suspect it.
 	described.Clue, described.InLog = s.weakClue(), len(s.logged) > 0
 	hasPod := func(held heldLease) bool { return held.pod != nil && held.pointsTo(q) }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
@@ -265,6 +266,21 @@ ownerReferences: [{apiVersion: apps/v1, kind: Deployment, name: op}]}}`, podSpec
 		found := indexOf(t, append(revisions, manager("a", "alpha:3"))...).Client("system:serviceaccount:a:op", "")
 		if got := found.PreviousImage + " " + found.ImageSince.Format("15:04"); got != want {
 			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestAPodThatCameLaterDidNotDoTheWork(t *testing.T) {
+	pod := strings.Replace(podOf("a", "ringer-1", "ringer:2", "/ringer", running),
+		"metadata: {", `metadata: {creationTimestamp: "2026-01-05T10:00:00Z", `, 1)
+	created := time.Date(2026, 1, 5, 10, 0, 0, 0, time.UTC)
+	for until, want := range map[time.Time]string{
+		created.Add(time.Minute):  "Deployment/ringer ringer-1 example.com/ringer:2",
+		created.Add(-time.Minute): "Deployment/ringer  ",
+	} {
+		found := indexOf(t, pod).Find(program.Question{Manager: "ringer", Until: until})
+		if got := fmt.Sprint(found.Workload, " ", found.Pod, " ", found.Image); got != want {
+			t.Errorf("until %s: got %q, want %q", until, got, want)
 		}
 	}
 }

@@ -1,5 +1,7 @@
 package program
 
+import "time"
+
 // Question asks which program writes an object, or which one reconciles it.
 type Question struct {
 	// Manager and User are the writer's. Either may be "".
@@ -14,6 +16,8 @@ type Question struct {
 	OfObject bool
 	// Active means that the program is working now, so a workload without a running pod is ruled out.
 	Active bool
+	// Until is when the work ended, if it has. A pod that was created later cannot have done it.
+	Until time.Time
 
 	// Group, Kind and Resource are the custom type that the program works on. They are "" for a built-in type.
 	Group, Kind, Resource string
