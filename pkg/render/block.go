@@ -48,7 +48,7 @@ func (v *view) block(incident *verdict.Incident) {
 		}
 		v.part("Also on", fmt.Sprintf("%d more, to be fixed in the same way: %s", len(names), plain.List(names, most)))
 	}
-	v.fixes(fixesOf(incident.Findings))
+	v.fixes(append(fixesOf(incident.Findings), fixesOfOwnFaults(incident)...))
 }
 
 func (v *view) title(incident *verdict.Incident) {

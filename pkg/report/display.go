@@ -21,6 +21,8 @@ type Display struct {
 	InRounds bool `json:"inRounds,omitempty"`
 	// Brief is the finding in a few words, for a list of side effects. If it is "", the views derive those words from the evidence.
 	Brief string `json:"brief,omitempty"`
+	// OwnFault marks a side effect that needs its own fix, as well as that of its cause.
+	OwnFault bool `json:"ownFault,omitempty"`
 
 	// Trouble is the verdict that a loop had before it stopped.
 	Trouble string `json:"trouble,omitempty"`

@@ -217,3 +217,16 @@ func TestATransitionTimeThatGoesBackIsNotBlamedOnASecondProgram(t *testing.T) {
 	}
 	s.says("meta.SetStatusCondition", "!Two programs")
 }
+
+func TestASideEffectWithAFaultOfItsOwnKeepsItsAdvice(t *testing.T) {
+	for flips, want := range map[bool]string{false: "Ring/r has a problem of its own (write-churn)", true: "!problem of its own"} {
+		s := newStory(t)
+		s.repeat(40, func(i int) {
+			status := map[bool]string{true: "False", false: "True"}[flips && i%2 == 1]
+			s.stores("operator", customType, "r", "", fmt.Sprintf(
+				`status: {conditions: [{type: Ready, status: %q, lastTransitionTime: "NOW"}]}`, status))
+			s.showWith("ConfigMap", "c", ownedByRing+",", []string{"a", "b"}[i%2], `"f:data": {"f:k": {}}`, fmt.Sprintf("data: {k: v%d}", i%2))
+		})
+		s.says("FIGHT", want)
+	}
+}

@@ -17,6 +17,7 @@ func (l *linker) recordEffect(f *rules.Finding) {
 		return
 	}
 	affect(root, f.Object)
+	f.Display.OwnFault = isOwnFault(f, root)
 	if f.Track == root.Track {
 		// If several sources compete for the object, they are behind the writes of this side effect too.
 		if f.Evidence.Sources == nil && len(f.Writes) > 0 {
@@ -37,6 +38,14 @@ func (l *linker) recordEffect(f *rules.Finding) {
 			affect(onSameObject, f.Object)
 		}
 	}
+}
+
+// isOwnFault reports whether a side effect needs advice beside that of its cause. Wasted requests do not, since they become few once
+// the cause is fixed. Neither does an error that the report quotes for the cause.
+func isOwnFault(effect, cause *rules.Finding) bool {
+	own, shown := effect.Evidence.Failure, cause.Evidence.Failure
+	hasSameError := own != nil && shown != nil && own.Message == shown.Message
+	return effect.KeepsFixes && effect.Severity != report.Info && effect.Rule != cause.Rule && !effect.Wasted && !hasSameError
 }
 
 // noteOwnerIsReconciled adds the owner of a changing object to what a root cause affects. It skips pods, and a loop over the

@@ -75,6 +75,9 @@ func adviseOnChurn(f *Finding, o *object.Object, latest history.Step) {
 	case redact.IsSecret(o) && f.Field.Under("data"):
 		adviseOnRegenerated(f, o)
 	case f.Field.Last().Name == "lastTransitionTime":
+		// Where the condition's status stands still, the write is needless, whatever has started the reconcile.
+		conditionType, _ := f.Field.Condition()
+		f.KeepsFixes = conditionType != "" && f.Track.Field(f.Field.Parent().Child("status")) == nil
 		f.advise("This needs a code change in %s: it must change lastTransitionTime only when the condition's status changes. "+
 			"In Go, use meta.SetStatusCondition, and write status only if it returns true.", f.who("the controller"))
 	case latest.IsOwnVersion, isOwnVersion(o, f.Field):
