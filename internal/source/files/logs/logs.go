@@ -91,12 +91,16 @@ func (p *Parser) Parse(text string) (Line, bool) {
 		findObject(&line.LogLine, r)
 	}
 	line.Message = r.message
+	reason := r.reason()
+	if reason != "" {
+		line.Message += ": " + reason
+	}
 	// Pass is the id that all lines of one reconcile share.
 	line.Pass = r.get("reconcileID", "knative.dev/traceid", "reconciliation", "iteration")
 	// AnyName marks an informer that cannot list its type. That is a failure at any log level.
 	line.Failed = isFailure(r.level) || line.IsPanic || line.About.Name == object.AnyName
 	line.Debug = strings.EqualFold(r.level, "debug") || strings.EqualFold(r.level, "trace")
-	line.Complains = !line.Failed && !line.Debug && (line.Error != "" || opensWithFailure(line.Message))
+	line.Complains = !line.Failed && !line.Debug && (line.Error != "" || opensWithFailure(r.message) || isFailureReason(reason))
 	return line.shortened(), true
 }
 
@@ -123,6 +127,22 @@ func cutTime(text string) (rest string, at time.Time) {
 // isFailure reports whether a log level means an error. A warning does not, because the reconcile goes on after it.
 func isFailure(level string) bool {
 	return slices.Contains([]string{"error", "e", "fatal", "f", "panic", "dpanic", "critical", "severe"}, strings.ToLower(level))
+}
+
+// reason returns what a line's fields add to its message about why something happens, or "".
+func (r *record) reason() string {
+	reason, details := r.get("reason", "cause"), r.get("message")
+	// In many formats, the field "message" is the message itself.
+	if details == "" || details == r.message {
+		return reason
+	}
+	return plain.Join(": ", reason, details)
+}
+
+// isFailureReason reports whether a reason has a word such as "forbidden", also inside a name such as InvalidKeyPair.
+func isFailureReason(reason string) bool {
+	code, _, _ := strings.Cut(reason, ": ")
+	return reason != "" && (failureWords.MatchString(reason) || plain.HasWord(code, "invalid", "failed", "error", "forbidden"))
 }
 
 // opensWithFailure reports whether a message begins as programmers begin an error. Such words further on may belong to a name or a status.

@@ -128,3 +128,10 @@ func TestAFailureBelowTheLevelOfAnError(t *testing.T) {
 		}
 	}
 }
+
+func TestAReasonBelongsToItsMessage(t *testing.T) {
+	line, _ := Parse(`I0102 03:04:05.000006 1 c.go:1] "Issuing again" key="a/web" reason="InvalidKey" message="the key is wrong"`)
+	if line.Message != "Issuing again: InvalidKey: the key is wrong" || !line.Complains {
+		t.Errorf("got %+v", line)
+	}
+}
