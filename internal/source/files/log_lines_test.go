@@ -26,6 +26,7 @@ func TestLogsBesideObjects(t *testing.T) {
 			strings.Repeat(failure, 8) + "2026-01-05T10:05:00Z\tINFO\tidle\t{}\n" + stack,
 			map[string]int{"Shop/web  2026": 8, "/  2026": 1},
 		},
+		"of one line":          {"2026-01-05 10:00:00,000 INFO  [main] started\n", map[string]int{"/  2026": 1}},
 		"before an object":     {strings.Repeat(failure, 8) + objectYAML(1), map[string]int{"Shop/web  2026": 8, "ConfigMap/c1": 1}},
 		"in cluster-info dump": {objectJSON(1) + "\n" + inDump, map[string]int{"Shop/web ops/op-1 2026": 1, "ConfigMap/c1": 1}},
 		"klog takes the data's year": {

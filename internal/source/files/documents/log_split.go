@@ -45,7 +45,9 @@ func (s *splitter) logLines() bool {
 		}
 		length += end
 	}
-	s.sendLog(length, LogLines{Sure: s.logLinesSeen >= minLog})
+	// A line that ends the input is no warning of kubectl's, which a dump would follow.
+	isSure := s.logLinesSeen >= minLog || !s.has(length)
+	s.sendLog(length, LogLines{Sure: isSure})
 	return true
 }
 
