@@ -47,6 +47,7 @@ func (c changeLines) field(change report.FieldChange) {
 	if change.Reordered {
 		remark = plain.Join(", ", "reordered", by)
 	}
+	leftCertificates, joinedCertificates := certificateChanges(from, to)
 	switch {
 	// This is the last-applied annotation, which only repeats the other changes of the write.
 	case change.Echo:
@@ -54,6 +55,14 @@ func (c changeLines) field(change report.FieldChange) {
 	case onlyMoves(from, to) && (isMultiline(from, to) || !fitsOneLine()):
 		c.heading(change.Path, plain.Join(", ", "reordered", by))
 		details.moves(from, to)
+	case !c.whole && len(leftCertificates)+len(joinedCertificates) > 0:
+		c.heading(change.Path, by)
+		for _, line := range leftCertificates {
+			details.wrap(0, red("- "), red(line))
+		}
+		for _, line := range joinedCertificates {
+			details.wrap(0, green("+ "), green(line))
+		}
 	case isMultiline(from, to):
 		c.heading(change.Path, by)
 		details.textDiff(from, to)
