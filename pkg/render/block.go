@@ -95,23 +95,50 @@ func nameOf(ref report.ObjectRef, namespace string) string {
 // effects folds side effects under their cause, with their rule names.
 func (v *view) effects(incident *verdict.Incident) {
 	root := incident.First().Object
-	own := lists.Filter(incident.Effects, func(f report.Finding) bool { return f.Object == root })
+	effects, reads := withoutManyReads(incident.Effects)
+	own := lists.Filter(effects, func(f report.Finding) bool { return f.Object == root })
 	rows := lists.Map(lists.Head(own, maxPaths), func(f report.Finding) []span { return []span{literal(f.Rule), text(gistOf(f))} })
 	if more := len(own) - maxPaths; more > 0 {
 		rows = append(rows, []span{faint(fmt.Sprintf("and %d more", more)), faint(rulesOf(own))})
 	}
-	elsewhere := lists.Filter(incident.Effects, func(f report.Finding) bool { return f.Object != root })
+	elsewhere := lists.Filter(effects, func(f report.Finding) bool { return f.Object != root })
 	byObject := lists.GroupBy(elsewhere, func(f report.Finding) report.ObjectRef { return f.Object })
 	shown := lists.Head(byObject, maxObjects)
 	for _, on := range shown {
 		effect := "on " + nameOf(on[0].Object, root.Namespace) + ": " + gistOf(mostTelling(on))
 		rows = append(rows, []span{literal(rulesOf(on)), text(effect)})
 	}
+	if len(reads) > 0 {
+		rows = append(rows, []span{literal(rulesOf(reads)), text(sumOfReads(reads))})
+	}
 	v.under("Effects")
 	v.rows(rows)
 	if rest := slices.Concat(byObject[len(shown):]...); len(rest) > 0 {
 		v.paragraph(faint(fmt.Sprintf("and %s on other objects: %s", plain.Count(len(rest), "more finding"), rulesOf(rest))))
 	}
+}
+
+// withoutManyReads takes the findings on reads out of some side effects, if they are many. One reconcile can read dozens of objects, and
+// a row for each would bury the other effects.
+func withoutManyReads(effects []report.Finding) (rest, reads []report.Finding) {
+	const maxRows = 2
+	isOnReads := func(f report.Finding) bool { return f.Client != "" }
+	if lists.Count(effects, isOnReads) <= maxRows {
+		return effects, nil
+	}
+	return lists.Filter(effects, func(f report.Finding) bool { return !isOnReads(f) }), lists.Filter(effects, isOnReads)
+}
+
+// sumOfReads reads "1240 reads by ops:operator, most often of Pod/db-0".
+func sumOfReads(reads []report.Finding) string {
+	total := 0
+	var clients []string
+	for _, f := range reads {
+		total += f.Evidence.Changes
+		clients = lists.AppendNew(clients, f.Client)
+	}
+	busiest := slices.MaxFunc(reads, func(a, b report.Finding) int { return a.Evidence.Changes - b.Evidence.Changes })
+	return fmt.Sprintf("%s by %s, most often of %s", plain.Count(total, "read"), plain.List(clients, 2), busiest.Object)
 }
 
 // mostTelling returns the first finding that shows a field's values or, if all only count something, the first of all.
