@@ -31,6 +31,12 @@ func isKEDAHandover(_ *object.Object, path fields.Path, sides []*history.Writer)
 	return path.Is("spec", "replicas") && slices.ContainsFunc(sides, isKEDA) && lists.All(sides, isItsOwn)
 }
 
+// KeepsAboveZero reports whether an object is a ScaledObject that never scales to zero, and that scales up a target that is there.
+func KeepsAboveZero(o *object.Object) bool {
+	mayRestAtZero := o.Get("spec.idleReplicaCount").Exists() || o.Annotation("autoscaling.keda.sh/paused-replicas") != ""
+	return o.Is("keda.sh", "ScaledObject") && o.Get("spec.minReplicaCount").Int() > 0 && !mayRestAtZero
+}
+
 // kedaKeepOne returns the fix for two autoscalers on one target, if KEDA created this one. Otherwise it returns "".
 func kedaKeepOne(autoscaler *object.Object) string {
 	owner, owned := autoscaler.Owner()
