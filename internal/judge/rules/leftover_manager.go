@@ -6,9 +6,11 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/apply/merge"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/fields"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/object"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/value"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/loops/history"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/plain"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/tools"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
@@ -42,7 +44,7 @@ func checkLeftover(p *Pass, track *history.Track) {
 	var leftovers []object.Entry
 	var alone, shared []fields.Path
 	for _, entry := range o.ManagedFields {
-		if !isOutdated(entry, appliers) {
+		if !isOutdated(o, entry, appliers) {
 			continue
 		}
 		own, common := splitByOwnership(entry, appliers)
@@ -85,14 +87,24 @@ func wroteAfter(entry object.Entry, appliers []object.Entry) bool {
 
 // isOutdated reports whether an Update entry is from before the move to server-side apply. It is if it comes from client-side apply,
 // from the server's own before-first-apply, or from a manager that now applies.
-func isOutdated(entry object.Entry, appliers []object.Entry) bool {
+func isOutdated(o *object.Object, entry object.Entry, appliers []object.Entry) bool {
 	switch {
 	case entry.Applies() || entry.Subresource != "":
 		return false
-	case entry.Manager == "before-first-apply", entry.Manager == "kubectl-client-side-apply", merge.WroteLastApplied(entry):
+	case entry.Manager == "before-first-apply", entry.Manager == "kubectl-client-side-apply":
+		return true
+	case merge.WroteLastApplied(entry) && !isCopiedFromSource(o, entry):
 		return true
 	}
 	return slices.ContainsFunc(appliers, func(applier object.Entry) bool { return applier.Manager == entry.Manager })
+}
+
+// isCopiedFromSource reports whether a controller has only copied the last-applied annotation from another object, with all the
+// other annotations. That is no client-side apply.
+func isCopiedFromSource(o *object.Object, entry object.Entry) bool {
+	known := tools.ManagerOf(entry.Manager, "")
+	kind := value.Text(value.Field(o.Annotation(object.LastApplied), "kind"))
+	return (kind != "" && kind != o.Kind) || (known.About != "" && known.Role == tools.Controller && known.SetThrough != "")
 }
 
 // splitByOwnership splits an entry's fields into those that no applier owns, and the rest. It leaves out status, the last-applied
