@@ -66,6 +66,13 @@ func (s *liveSurvey) readContext(ctx context.Context, o *object.Object) {
 	if s.Needs[rules.Siblings] && len(tools.ClaimsOf(o)) > 0 {
 		s.replayKind(ctx, o.GroupVersionKind(), cluster.Query{Namespace: s.contextNamespace(o.Namespace)})
 	}
+	// No ownerReference needs to lead from such a target to the object.
+	if s.Needs[rules.Children] && s.namesObjects() {
+		for _, claim := range tools.ClaimsOf(o) {
+			kind := kschema.FromAPIVersionAndKind(claim.Target.APIVersion, claim.Target.Kind)
+			s.replayKind(ctx, kind, cluster.Query{Namespace: claim.Target.Namespace, Name: claim.Target.Name})
+		}
+	}
 }
 
 func (s *liveSurvey) readWorkloadContext(ctx context.Context, o *object.Object) {

@@ -23,16 +23,16 @@ import (
 // match wins. A Symptom is a controller's reaction to something else. A Wasted finding is about requests that achieve nothing, which
 // show that a controller keeps reconciling, but not why.
 
-// linkSource looks for a cause on the objects that claim this one as theirs to write, as a Certificate claims its Secret.
+// linkSource links a finding with those on the objects that claim its object as theirs to write, as a Certificate claims its Secret.
 func (l *linker) linkSource(f *rules.Finding) {
-	if f.Cause != nil || f.Fight {
-		// A fight has its cause in its writers, and not in the object that claims the target.
-		return
-	}
 	for _, source := range l.graph.Claimants(f.Track) {
-		for _, cause := range l.byTrack[source] {
-			if cause.Recreates || (cause.StoresVersions() && !cause.Symptom) {
-				tie(f, cause)
+		for _, onSource := range l.byTrack[source] {
+			switch {
+			// A fight has its cause in its writers. Each turn wakes the source's controller, whose status then follows.
+			case f.Fight && onSource.Symptom && !onSource.Fight:
+				tie(onSource, f)
+			case !f.Fight && (onSource.Recreates || (onSource.StoresVersions() && !onSource.Symptom)):
+				tie(f, onSource)
 			}
 		}
 	}
