@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -113,7 +114,8 @@ func explainDeletions(f *Finding, ended []shape.Child) {
 	switch {
 	case deleter.IsNamed() && deleter.Same(creator):
 		f.note("%s deletes them itself.", nameOfWriter(deleter))
-		f.advise("This needs a code change in %s: it must recognise the child that it has created, and keep it.", nameOfWriter(deleter))
+		f.advise("If they are meant to last, this needs a code change in %s: it must recognise the child that it has created, and keep it. "+
+			"If each serves one attempt at some work, find out why that work is started again.", nameOfWriter(deleter))
 	case deleter.IsNamed():
 		f.blame(deleter)
 		f.note("%s deletes them.", nameOfDeleter(deleter))
@@ -193,7 +195,9 @@ func reportReplaced(p *Pass, owner *history.Track, group shape.ChildGroup) bool 
 			f.note("%s targets this workload.", source.Ref)
 		}
 	}
-	f.showFailure(shape.Failure{Reason: ending.Reason, Message: ending.Message}, remedy.ForEnding(ending.Reason))
+	f.noteCommonNode(ended)
+	cure := cmp.Or(cureForAddedSelector(f, lists.Last(commonest).Track), remedy.ForEnding(ending.Reason))
+	f.showFailure(shape.Failure{Reason: ending.Reason, Message: ending.Message}, cure)
 	return true
 }
 
