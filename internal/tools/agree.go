@@ -33,6 +33,14 @@ func agreeInFight(field remedy.Target, sides []side, course Course) (fix report.
 	}
 	last := lists.Last(written)
 	isSteady := lists.All(written, func(step history.Step) bool { return step.Sum == last.Sum })
+	if isSteady && lists.All(course.Steps, func(step history.Step) bool { return step.Reordered }) {
+		fix.Summary = fmt.Sprintf("The two disagree only about the order of the items. Put them into %s in the order that %s writes.",
+			deployer.asWriterOf(field, deployer.name).Source, rival.label)
+		if !last.Abridged {
+			fix.Snippet = valueLine(field, last.To)
+		}
+		return fix, true
+	}
 	// A field that names the release, such as an image or a version, is always worth keeping in the source. Configuration that ships
 	// with releases, such as a ConfigMap's data, is so only if the controller always writes the same value.
 	worthKeeping := field.NamesRelease() || (isSteady && field.ShipsWithRelease())
