@@ -90,7 +90,7 @@ func (p *Pass) showRun(f *Finding, run activity.Run, perRound int) {
 func (f *Finding) noteCeiling(p *Pass, exceeded *excuse.Excuse) {
 	if exceeded != nil {
 		ceiling := plain.Duration(exceeded.CeilingFor(p.Classes.Subject(f.Track)))
-		f.note("It looks like %s, but that would be at most one write every %s.", exceeded.Name, ceiling)
+		f.note("These writes would be healthy as %s, but only with %s or more between them.", exceeded.Name, ceiling)
 	}
 }
 

@@ -170,7 +170,8 @@ func (f *Finding) noteReads(r *JudgedRead) {
 	}
 	// Exceeded is an excuse that would fit if the reads were slower.
 	if r.Exceeded != nil {
-		f.note("It looks like %s, but that would be at most one read every %s.", r.Exceeded.Name, plain.Duration(r.Exceeded.Ceiling))
+		ceiling := plain.Duration(r.Exceeded.Ceiling)
+		f.note("These reads would be healthy as %s, but only with %s or more between them.", r.Exceeded.Name, ceiling)
 	}
 }
 
