@@ -65,6 +65,10 @@ func externalSecretsOnePerKey(f remedy.Target) []report.Fix {
 			"Keep each key in only one of the ExternalSecrets, " + plain.List(names, 4) + ". " +
 			"To share the Secret, set spec.target.creationPolicy: Merge in every ExternalSecret except the Secret's owner."}}
 	}
+	if !slices.Contains(f.Setters, f.Writer) {
+		return []report.Fix{{Summary: "With spec.target.creationPolicy: Merge, External Secrets no longer creates the Secret. " +
+			"If something else does, set that policy in the ExternalSecret. It then keeps the keys of other writers."}}
+	}
 	return []report.Fix{{Summary: "Give each key one source: " +
 		"remove the key from the ExternalSecret, or stop the other writer from setting it. " +
 		"With spec.target.creationPolicy: Merge, External Secrets writes only its own keys, but no longer creates the Secret."}}

@@ -174,7 +174,8 @@ func whoGivesWay(sides []side) string {
 	case first.Role == Autoscaler:
 		return fmt.Sprintf("%s should leave the field alone: the autoscaler follows the load. "+
 			"Remove the replica count from the resource that %[1]s builds this object from, "+
-			"or point the autoscaler at that resource.", second.label)
+			"or point the autoscaler at that resource. If the count that %[1]s sets is right, pause or remove the autoscaler instead.",
+			second.label)
 	case IsBuiltInController(second.name) && !IsBuiltInController(first.name):
 		return fmt.Sprintf("%s should leave the field alone: %s is a part of Kubernetes, and will keep setting the field. "+
 			"Make %[1]s keep the existing value.", first.label, second.label)

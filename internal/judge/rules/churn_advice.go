@@ -125,7 +125,13 @@ func filterOwnWrites(o *object.Object) string {
 }
 
 func adviseOnOwnVersion(f *Finding) {
-	f.note("The value is the object's own resourceVersion, and each write makes a new one.")
+	f.note("The value holds the object's own resourceVersion, and each write makes a new one.")
+	if f.isOnControlledChild() {
+		f.advise("This needs a code change in %s: it must not put the resourceVersion into the object. "+
+			"An update that changes nothing else then stores nothing, and starts no reconcile.", f.who("the controller"))
+		explainRecordedUpdate(f)
+		return
+	}
 	if f.Field.Under("metadata") {
 		f.advise("If %s copies objects, it takes this one for its own source. Take the object out of the targets that it selects.",
 			f.who("the controller"))

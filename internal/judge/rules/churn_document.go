@@ -36,6 +36,9 @@ func explainDocument(f *Finding, step history.Step) (isAdvised bool) {
 	}
 	f.advise("This needs a code change in %s. The document is a copy of the stored object, so each write changes it again. "+
 		"Build it from the desired object, and update only if the desired fields differ from the stored ones.", f.codeToChange())
+	if f.isOnControlledChild() {
+		explainRecordedUpdate(f)
+	}
 	return true
 }
 

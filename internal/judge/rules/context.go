@@ -8,7 +8,6 @@ import (
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/object"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
-	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/loops/activity"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/loops/history"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/loops/shape"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/plain"
@@ -41,11 +40,7 @@ func (w *World) AddContext(f *Finding) {
 	if f.Recreates && f.Evidence.Failure == nil {
 		f.noteOwnersEvents(lineage[1:])
 	}
-	for _, owner := range lineage[1:] {
-		if state := w.stateOf(owner); state != "" && f.Evidence.OwnerState == "" {
-			f.Evidence.OwnerState = fmt.Sprintf("%s %s.", owner.Ref, state)
-		}
-	}
+	w.addStates(f, lineage)
 	if isAboutReads := f.Reads != nil; isAboutReads {
 		return
 	}
@@ -120,7 +115,8 @@ func triggerOf(f *Finding, lineage []*history.Track) (latest *report.Trigger) {
 				}
 			}
 		}
-		if track.Exists() && track.Last().Deleting {
+		// A deletion by one of the loop's own writers is a part of the loop.
+		if track.Exists() && track.Last().Deleting && !slices.Contains(f.Managers, managerOf(track.Deleter)) {
 			consider(report.Trigger{
 				Time: track.Last().DeletionDue, Type: report.Deleting, Object: track.Ref, Manager: managerOf(track.Deleter),
 			})
@@ -144,29 +140,17 @@ func managerOf(writer *history.Writer) string {
 	return writer.Manager
 }
 
-// stateOf says what is unusual about an owner, or returns "".
-func (w *World) stateOf(owner *history.Track) string {
-	if !owner.WasRead() {
-		return ""
+// adviseOnTrigger offers to undo what came just before a loop. A code change takes time, and that may end the loop today.
+func (f *Finding) adviseOnTrigger() {
+	t := f.Evidence.Trigger
+	// The advice on a fight or an error already says what to change.
+	if t == nil || t.Type != report.Changed || f.Fight || f.Evidence.Failure != nil {
+		return
 	}
-	o := owner.Last()
-	switch {
-	case owner.Deleted:
-		return "has been deleted"
-	case o.Deleting:
-		return "is being deleted"
-	case shape.IsPaused(o):
-		return "is paused"
+	if t.PreviousImage != "" {
+		f.advise("An older controller may not understand what a newer one has stored. If that is no risk here, "+
+			"try the image %s again. The loop began right after it was replaced.", t.PreviousImage)
+		return
 	}
-	// Some controllers stay in a phase such as Reconciling for good, and tell of their success in the message.
-	unready, found := shape.UnreadyOf(owner)
-	isWell := unready.MayBeByDesign && shape.SoundsLikeSuccess(unready.Failure.Message)
-	if found && !isWell {
-		return "says " + plain.Join(": ", unready.State, unready.Failure.Reason, shortError(unready.Failure.Message))
-	}
-	// An owner whose generation keeps rising is always a little behind, which is not unusual.
-	if observed := observedGeneration(o); observed > 0 && observed < o.Generation && len(owner.GenerationRises()) < activity.MinRepeats {
-		return fmt.Sprintf("is at generation %d, and its controller has only seen %d", o.Generation, observed)
-	}
-	return ""
+	f.advise("To stop the loop for now, try undoing the change to %s of %s. The loop began right after it.", t.Path, t.Object)
 }

@@ -106,9 +106,6 @@ func (w *World) AddController(f *Finding) {
 		return
 	}
 	f.Controller = w.programsOf(f)
-	if f.Controller == nil {
-		return
-	}
 	for i, writer := range f.Evidence.Writers {
 		isTraced := slices.ContainsFunc(f.Controller.Known(), func(p report.Program) bool { return p.Manager == writer.Manager })
 		// The remark that many programs share this manager name is useless once the program is known.
@@ -122,6 +119,7 @@ func (w *World) AddController(f *Finding) {
 	if leadsIncident && !hasEnded {
 		f.blameNewImage()
 		w.adviseOnCopies(f)
+		f.adviseOnTrigger()
 		w.adviseOnController(f)
 	}
 }

@@ -4,8 +4,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unique"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/loops/history"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/loops/shape"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
@@ -33,22 +36,44 @@ func (w *World) adviseOnCopies(f *Finding) {
 	if len(copies) < 2 || !isUnderOneName {
 		return
 	}
-	cure := "Keep one copy, and uninstall the other with the tool that installed it. " +
-		"Keep the CRDs, because deleting them deletes their objects."
+	if onePodWritesBothValues(f) {
+		f.note("The audit log shows that one pod writes both values, so a single copy would loop too.")
+		return
+	}
+	cure := "If you need both copies, configure them to write the same value, or so that only one of them writes this object. " +
+		"Otherwise keep one copy, and uninstall the other with the tool that installed it."
+	if IsCustom(f.Track) {
+		cure += " Keep the CRDs, because deleting them deletes their objects."
+	}
 	if lists.All(copies, func(p report.Program) bool { return refOf(p) == refOf(copies[0]) }) {
 		cure = fmt.Sprintf("Turn on leader election in %s, or run one replica of it.", copies[0].Workload)
 	}
-	// Some of the copies are only candidates, so add a hint and keep the finding as it is.
+	// Some of the copies are only candidates, so the message stays as it is.
 	if lists.Count(f.Controller.Known(), isCopy) < 2 {
-		likely := fmt.Sprintf("%d copies of this controller run, and they may disagree. Check whether both watch this object. "+
-			"If they do, one must stop. ", len(copies))
-		f.Fixes = slices.Insert(f.Fixes, 0, report.Fix{Summary: likely + cure})
+		f.note("%d copies of this controller run, and they may disagree. The data does not show which of them makes each write.", len(copies))
+		f.Fixes = []report.Fix{{Summary: "Check whether both copies watch this object. The API server's audit log shows that. " + cure}}
 		return
 	}
 	f.say("%d copies of one controller %s changing %s back and forth, under the same name %s",
 		len(copies), verbKeep, f.Path, copies[0].Manager)
 	f.Fixes = []report.Fix{{Summary: cure}}
 	f.Fight = true
+}
+
+// onePodWritesBothValues reports whether a pod keeps writing each of several values. Copies that disagree have one value each.
+func onePodWritesBothValues(f *Finding) bool {
+	series := f.Track.Field(f.Field)
+	if series == nil {
+		return false
+	}
+	audited := lists.Filter(series.Steps, func(step history.Step) bool { return step.Pod != unique.Handle[string]{} })
+	for _, ofPod := range lists.GroupBy(audited, func(step history.Step) unique.Handle[string] { return step.Pod }) {
+		byValue := lists.GroupBy(ofPod, func(step history.Step) uint64 { return step.Sum })
+		if lists.Count(byValue, func(same []history.Step) bool { return len(same) >= shape.Returns }) > 1 {
+			return true
+		}
+	}
+	return false
 }
 
 // adviseOnController puts a controller that is down before all other advice, and gives the command for its log.

@@ -93,6 +93,12 @@ func reportFight(p *Pass, track *history.Track, field *shape.ChangingField) {
 		f.note("Kubernetes does not record who removes a field. "+
 			"The remover is not %s, because managedFields shows no apply by it at those times.",
 			f.who("the applier"))
+		if remover, why := p.likelyRemover(track, field.Path, f.Managers); remover != "" {
+			f.say("%s setting %s, and it %s being removed, most likely by %s", f.keeps(), f.Path, verbKeeps, remover)
+			f.note("%s is the likely one, because %s.", remover, why)
+			f.blame(&history.Writer{Manager: remover})
+			writers, unnamed = slices.Clone(f.Evidence.Writers), 0
+		}
 	case !lists.All(named, isRecorded):
 		f.Certainty = report.Inferred
 		f.note("Kubernetes does not record who removes a field. " +
@@ -120,6 +126,10 @@ func adviseOnFight(p *Pass, f *Finding, field *shape.ChangingField, writers []re
 	fought := remedy.Target{Object: track.Last(), Path: field.Path, Kubectl: p.Kubectl, Apps: apps, Setters: course.Setters()}
 	// Some tools can be recognised by the field that they write, although their manager name says nothing.
 	for i, writer := range f.Evidence.Writers {
+		// The controller that builds an object may use its scale subresource too, and is no autoscaler for that.
+		if writer.Subresource == "scale" && !tools.IsBuiltInController(writer.Manager) && p.builds(writer.Manager, track) {
+			writer.Subresource, writers[i].Subresource = "", ""
+		}
 		f.Evidence.Writers[i].Tool = tools.ManagerOn(fought, writer.Manager, writer.Subresource).About
 	}
 	// One side may be a controller that builds the whole object afresh in each pass, and so drops the other side's field.
@@ -144,8 +154,16 @@ func reportOverruled(p *Pass, track *history.Track, field *shape.ChangingField) 
 		max(1, bounds.Min), bounds.Max, lists.Last(outside).To)
 	const stepsPerRound = 2
 	p.showSteps(f, field.Series, field.Loop, stepsPerRound)
-	f.advise("Stop the other writer, such as a script with kubectl scale. Or make that writer change the bounds of %s instead.",
-		bounds.Autoscaler)
+	if lists.Last(outside).To == "0" {
+		f.advise("Decide whether %s should run. If not, pause or delete %s. If it should, stop the writer that scales it to zero.",
+			track.Ref, bounds.Autoscaler)
+	} else {
+		f.advise("Stop the other writer, such as a script with kubectl scale. Or make that writer change the bounds of %s instead.",
+			bounds.Autoscaler)
+	}
+	if owner := p.Owner(track); owner != nil && len(f.Managers) == 0 {
+		f.advise("Look first at the controller of %s, which owns this object.", owner.Ref)
+	}
 	if len(f.Managers) == 0 && !p.ForTest {
 		f.advise("Kubernetes does not record in managedFields who made these writes to scale. %s",
 			remedy.FindInAuditLog(track.WasAudited(), p.Platform))

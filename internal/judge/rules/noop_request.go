@@ -47,7 +47,7 @@ func undoneBy(stored *object.Object, write *object.Write) []fields.Change {
 		// A client from before dual-stack Services neither sends nor compares these.
 		isDualStack := stored.Is("", "Service") && (path.Under("spec", "clusterIPs") || strings.HasPrefix(path.String(), ".spec.ipFamil"))
 		// An apply asks only for the fields that it sets. But it replaces an atomic list as a whole, so the defaults in one do differ.
-		return (isWhole && !isDualStack) || isDefaultInAtomicList(change)
+		return (isWhole && !isDualStack) || isDefaultInAtomicList(change) || (!isWhole && isDefaultInAtomicMap(stored, write, change))
 	})
 }
 
@@ -92,6 +92,19 @@ func isDefaultInAtomicList(change fields.Change) bool {
 	return change.From == "" && inAtomicList
 }
 
+// isDefaultInAtomicMap reports whether an applier owns a field that its request lacks. That happens only inside a map that is owned as
+// a whole, such as a fieldRef.
+func isDefaultInAtomicMap(stored *object.Object, write *object.Write, change fields.Change) bool {
+	owners, _ := fields.Owners(stored.ManagedFields, change.Path)
+	isApplier := func(e object.Entry) bool { return e.Applies() && e.Manager == write.Manager }
+	return change.From == "" && slices.ContainsFunc(owners, isApplier)
+}
+
+// hasChanged reports whether the data shows a change to a field, or to one above or below it.
+func hasChanged(track *history.Track, path fields.Path) bool {
+	return slices.ContainsFunc(track.Series(), func(s *history.Series) bool { return s.Path.Overlaps(path) })
+}
+
 // noteDroppedFields is for a loop of updates that do store something. A field that each of them sends in vain can be why the
 // client never finds the object as it wants it.
 func (f *Finding) noteDroppedFields() {
@@ -101,7 +114,7 @@ func (f *Finding) noteDroppedFields() {
 		}
 		dropped := lists.Filter(undoneBy(f.Track.Last(), a.Request), func(change fields.Change) bool {
 			// A field that was seen to change has been stored, and then removed by someone.
-			wasStored := slices.ContainsFunc(f.Track.Series(), func(s *history.Series) bool { return s.Path.Overlaps(change.Path) })
+			wasStored := hasChanged(f.Track, change.Path)
 			return change.To == "" && !value.IsEmpty(change.From) && change.Path.Under("spec") && !wasStored
 		})
 		if len(dropped) == 0 {

@@ -73,6 +73,13 @@ func checkNoopWrites(p *Pass, track *history.Track) {
 		f.Certainty = report.Inferred
 		f.note("This export drops the query string, so dry runs would look the same.")
 	}
+	if last.Deletes() {
+		f.say("%s deleting %s, which is already being deleted", f.keeps(), track.Ref)
+		f.Display.Brief = plain.Count(f.Evidence.Changes, "delete") + " by " + f.who("a client") + ", although the deletion has begun"
+		f.advise("This needs a code change in %s: it must leave an object with a deletionTimestamp alone, and wait until it is gone.",
+			f.who("the client"))
+		return
+	}
 	explainRequest(f, last)
 	// explainRequest has put into Paths the fields in which the request differs from the stored object.
 	if len(f.Evidence.Paths) > 0 && tools.ManagerOf(busiest.Writer.Manager, "").Role == tools.Deployer {

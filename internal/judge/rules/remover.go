@@ -5,6 +5,7 @@ import (
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/fields"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/object"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/value"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/loops/activity"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/loops/history"
@@ -29,6 +30,32 @@ func possibleRemovers(track *history.Track, path fields.Path, restorers []string
 	}
 	// Kubernetes' own controllers leave the fields of others alone.
 	return slices.DeleteFunc(managers, tools.IsBuiltInController)
+}
+
+// likelyRemover returns the one possible remover that the data points to, and a clause that says why. It returns "" if there is none.
+func (p *Pass) likelyRemover(track *history.Track, path fields.Path, restorers []string) (manager, why string) {
+	removers := possibleRemovers(track, path, restorers)
+	if builders := lists.Filter(removers, func(manager string) bool { return p.builds(manager, track) }); len(builders) == 1 {
+		return builders[0], "it builds this object"
+	}
+	if keepers := lists.Filter(removers, func(manager string) bool { return ownsWhatStays(track, path, manager) }); len(keepers) == 1 {
+		return keepers[0], "the keys that stay in " + path.Parent().String() + " are exactly its own"
+	}
+	return "", ""
+}
+
+// ownsWhatStays reports whether a manager has set each key beside a removed one that never goes away. A program that replaces the map
+// with its own keys leaves it like that. Labels and annotations do not count, because many programs add to them.
+func ownsWhatStays(track *history.Track, removed fields.Path, manager string) bool {
+	if removed.Under("metadata") || removed.Last().Kind != fields.ByName {
+		return false
+	}
+	o, parent := track.Last(), removed.Parent()
+	staying := lists.Filter(value.Members(parent.In(o.JSON)), func(m value.Member) bool { return !hasChanged(track, parent.Child(m.Name)) })
+	return len(staying) > 0 && lists.All(staying, func(m value.Member) bool {
+		owners, _ := fields.Owners(o.ManagedFields, parent.Child(m.Name))
+		return slices.ContainsFunc(owners, func(e object.Entry) bool { return e.Manager == manager })
+	})
 }
 
 // builds reports whether a manager creates the whole object, and does not just add a field to it. The signs are, in this order: it has
@@ -78,14 +105,13 @@ func explainRemoval(p *Pass, f *Finding) tensed {
 	restorer, restorerKeeps := f.who("its writer"), f.keeps()
 	removers := possibleRemovers(f.Track, f.Field, f.Managers)
 	findRemover := report.Fix{Summary: remedy.FindInAuditLog(f.Track.WasAudited(), p.Platform), Investigates: true}
-	builders := lists.Filter(removers, func(manager string) bool { return p.builds(manager, f.Track) })
+	remover, why := p.likelyRemover(f.Track, f.Field, f.Managers)
 	switch {
-	case len(builders) == 1:
-		remover := builders[0]
+	case remover != "":
 		f.Certainty = report.Inferred
 		f.blame(&history.Writer{Manager: remover})
 		clause := phrase("%s %s being removed, most likely by %s, and %s putting it back", f.Path, verbKeeps, remover, restorerKeeps)
-		f.note("Kubernetes does not record who removes a field. %s is the likely one, because it builds this object.", remover)
+		f.note("Kubernetes does not record who removes a field. %s is the likely one, because %s.", remover, why)
 		p.adviseOnBuilder(f, remover, restorer)
 		return clause
 	case len(removers) > 0:
@@ -96,6 +122,9 @@ func explainRemoval(p *Pass, f *Finding) tensed {
 		f.note("Kubernetes does not record who removes a field. "+
 			"No other program has set a field of this object, so %s may remove the field itself, in another step of the same reconcile.",
 			restorer)
+		f.fix(findRemover)
+		f.advise("If it does remove the field itself: %s", adviceOnMarker(restorer))
+		return phrase("%s %s being removed by an unknown writer, and %s putting it back", f.Path, verbKeeps, restorerKeeps)
 	default:
 		f.note("Kubernetes does not record who removes a field, so the remover is unknown.")
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"unique"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/fields"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/value"
@@ -84,6 +85,11 @@ func reportOscillation(p *Pass, track *history.Track, field *shape.ChangingField
 		// A controller that sets the time in each pass also writes old times back, from a cache that lags behind.
 		f.say("%s changing %s", f.keeps(), f.Path)
 		adviseOnChurn(f, track.Last(), lists.Last(steps))
+	case isMarker(steps):
+		f.say("%s setting %s and removing it again", f.keeps(), f.Path)
+		f.note("The audit log shows that one pod makes both writes.")
+		f.advise("%s", adviceOnMarker(f.who("")))
+		showFailingState(f, steps)
 	default:
 		values := distinctValues(steps)
 		// A round has one step for each value. An oscillation has at least shape.Returns rounds, which bounds their length.
@@ -130,6 +136,29 @@ func explainShuffle(f *Finding) {
 		"Only their order changes, probably because they come from an unordered map, such as a Go map.", f.codeToChange())
 }
 
+// isMarker reports whether one process keeps setting a field to one value and removing it, as it does to mark work in progress.
+func isMarker(steps []history.Step) bool {
+	isRemoval := func(step history.Step) bool { return step.To == "" }
+	return len(distinctValues(steps)) == 2 && slices.ContainsFunc(steps, isRemoval) && len(auditedSenders(steps)) == 1
+}
+
+// auditedSenders returns the pods that have made some changes, or nil if the audit log does not name one for each change.
+func auditedSenders(steps []history.Step) (pods []string) {
+	for _, step := range steps {
+		if step.Pod == (unique.Handle[string]{}) {
+			return nil
+		}
+		pods = lists.AppendNew(pods, step.Pod.Value())
+	}
+	return pods
+}
+
+func adviceOnMarker(writer string) string {
+	return fmt.Sprintf("Find out why %s keeps repeating the step for which it sets this field. Its own writes can start each new try at "+
+		"once, with no back-off. To prevent that, its code must ignore an update in which only this field changes, "+
+		"or must leave the field set until the work is done.", writer)
+}
+
 // isRemovedByUnknown reports whether an unknown writer removes the field, or removes items from it.
 func isRemovedByUnknown(steps []history.Step) bool {
 	return slices.ContainsFunc(steps, func(step history.Step) bool {
@@ -164,6 +193,9 @@ func (p *Pass) clientsBehind(track *history.Track, steps []history.Step) string 
 	wasAudited := track.WasAudited()
 	if !wasAudited {
 		return "Two programs may be writing under that one name. To check, run driftcheck again with --from and the API server's audit log."
+	}
+	if pods := auditedSenders(steps); len(pods) == 1 {
+		return "The audit log shows that one pod makes all these writes, so no second program is involved."
 	}
 	var users []string
 	for _, step := range steps {

@@ -5,7 +5,9 @@ import (
 	"hash/fnv"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
+	"unique"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/fields"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/object"
@@ -108,9 +110,14 @@ func (t *Track) recordTemplate(w *write) {
 	trends.sums = push(trends.sums, entered)
 }
 
-func isResourceVersion(text string, o *object.Object) bool {
+// holdsResourceVersion reports whether a text is the object's resourceVersion, or ends with it after a separator.
+func holdsResourceVersion(text string, o *object.Object) bool {
 	var room [20]byte
-	return o.ResourceVersion != 0 && text == string(strconv.AppendUint(room[:0], o.ResourceVersion, 10))
+	rest, found := strings.CutSuffix(text, string(strconv.AppendUint(room[:0], o.ResourceVersion, 10)))
+	// A short number may end a text by chance.
+	const minTelling = 1000
+	isSeparated := o.ResourceVersion >= minTelling && strings.TrimRight(rest, ",;/_-=@") != rest
+	return found && o.ResourceVersion != 0 && (rest == "" || isSeparated)
 }
 
 func templateSum(o *object.Object) uint64 { return value.Sum(o.Get("spec.template").Raw) }
@@ -122,7 +129,10 @@ func (t *Track) recordChange(w *write, change fields.Change) Step {
 	step.Moment, step.Version = t.now, w.after.ResourceVersion
 	step.From, step.To = change.From, change.To
 	step.Reordered = change.Reordered
-	step.IsOwnVersion = value.IsString(change.To) && isResourceVersion(value.Text(change.To), w.before)
+	step.IsOwnVersion = value.IsString(change.To) && holdsResourceVersion(value.Text(change.To), w.before)
+	if request := w.seen.Write; request != nil && request.Pod != "" {
+		step.Pod = unique.Make(request.Pod)
+	}
 	if conditionType, item := path.Condition(); conditionType != "" && len(item) == len(path) {
 		// A condition that comes or goes is a change of its status.
 		path = path.Child("status")

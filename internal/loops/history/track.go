@@ -98,6 +98,8 @@ type Step struct {
 	Sum uint64
 	// Writer is nil where the data does not show one.
 	Writer *Writer
+	// Pod is the one that an audit log names for the request. It is the zero value if there is none.
+	Pod unique.Handle[string]
 	// Inferred means that Writer did write in this version, but is not recorded for this field.
 	Inferred bool
 	// TakenByOther means that the field's owner lost it without writing. So an unknown writer took it.
@@ -106,7 +108,7 @@ type Step struct {
 	Reordered bool
 	// Membership marks a list whose items came or went. From and To then hold only the keys.
 	Membership bool
-	// IsOwnVersion means that To is the resourceVersion that the object had before this write.
+	// IsOwnVersion means that To holds the resourceVersion that the object had before this write.
 	IsOwnVersion bool
 	// Abridged means that From or To has been cut.
 	Abridged bool

@@ -23,7 +23,8 @@ var (
 	onlyBusy = []string{"reconciling", "issuing", "suspended", "paused", "deleting", "updating", "upgrading", "limited"}
 
 	failureWords = regexp.MustCompile(`(?i)\b(?:fail\w*|err|errors?|errored|cannot|can't|could not|couldn't|unable|invalid|denied|` +
-		`forbidden|refused|rejected|not found|already exists|timed out|timeout|exceeded|degraded|unhealthy|crash\w*|panic|must)\b`)
+		`forbidden|refused|rejected|not found|already exists|timed out|timeout|exceeded|degraded|unhealthy|crash\w*|panic|must|` +
+		`does not (?:exist|match)|mismatch\w*)\b`)
 )
 
 // SoundsLikeFailure reports whether any of the texts has a word such as "failed" or "denied", also inside a CamelCase reason.

@@ -1,0 +1,168 @@
+package engine_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/object"
+)
+
+// These tests are about the reason for a loop, where its shape alone does not show that.
+
+// storesFrom is an audited patch of a ConfigMap, from one pod of an operator.
+func (s *story) storesFrom(pod, data string) {
+	s.Helper()
+	s.revision++
+	write := requestBy("operator", "patch", "v1 ConfigMap", "c")
+	write.Stored, write.Pod = uint64(s.revision), pod
+	text := fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: c, namespace: shop, resourceVersion: '%d'}, data: {%s}}",
+		s.revision, data)
+	s.engine.Observe(&object.Observation{Object: parse(s.T, text), Write: &write, At: s.now})
+}
+
+func TestTheErrorOfAnObjectExplainsItsLoop(t *testing.T) {
+	const failing = `conditions: [{type: Ready, status: "False", reason: InvalidKey, message: the key is wrong, lastTransitionTime: START}]`
+	for status, want := range map[string][]string{
+		failing:             {"Reason InvalidKey: the key is wrong", "Fix - Fix the cause of the error above (InvalidKey)"},
+		"readyToUse: false": {"Ring/r says readyToUse=false", "!Reason"},
+		"readyToUse: true":  {"!Ring/r says", "!Reason"},
+	} {
+		s := newStory(t)
+		s.churns(func(i int) (string, string) { return "annotations: {try: " + uuid(i) + "}", "status: {" + status + "}" })
+		s.says(want...)
+	}
+}
+
+func TestATerminatingChildIsNamedWhereItsOwnerKeepsBeingReconciled(t *testing.T) {
+	s := newStory(t)
+	s.ring("spec: {}")
+	s.show(`{apiVersion: v1, kind: ConfigMap, metadata: {name: c, namespace: shop, deletionTimestamp: NOW, %s}}`, ownedByRing)
+	for range 60 {
+		s.pass(time.Second, "")
+	}
+	s.says("Its ConfigMap/c has been terminating for 60s")
+}
+
+func TestTheEditBeforeALoopCanBeUndone(t *testing.T) {
+	s := newStory(t)
+	s.stores("deployer", customType, "r", "", "spec: {size: 1}")
+	s.wait(time.Hour)
+	s.stores("kubectl-edit", customType, "r", "", "spec: {size: 2}")
+	s.churns(func(i int) (string, string) { return "", fmt.Sprintf("spec: {size: 2}, status: {id: %s}", uuid(i)) })
+	s.says("try undoing the change to .spec.size of Ring/r")
+}
+
+func TestARecordOfEachUpdateLeadsToTheDifferenceBehindIt(t *testing.T) {
+	const owned = `managedFields: [{manager: operator, operation: Apply, fieldsV1: {"f:spec": {"f:source": {}}}}]`
+	s := newStory(t)
+	s.revision = 5000
+	s.repeat(50, func(int) {
+		metadata := fmt.Sprintf(`name: r, namespace: shop, annotations: {previous: "id,%d"}, `+
+			"ownerReferences: [{apiVersion: example.com/v1, kind: Band, name: b, controller: true}]", s.revision)
+		s.revision++
+		write := requestBy("operator", "patch", customType, "r")
+		write.Stored = uint64(s.revision)
+		write.Request = parse(t, fmt.Sprintf("{%s, metadata: {%s}, spec: {source: {path: a}}}", ringType, metadata)).JSON
+		stored := fmt.Sprintf("{%s, metadata: {%s, resourceVersion: '%d', %s}, spec: {source: {path: a, version: v1}}}",
+			ringType, metadata, s.revision, owned)
+		s.engine.Observe(&object.Observation{Object: parse(t, stored), Write: &write, At: s.now})
+	})
+	s.says("own resourceVersion", "Fields .spec.source.version", "send the stored values of these fields")
+}
+
+func TestAMarkerThatOnePodSetsAndRemoves(t *testing.T) {
+	s := newStory(t)
+	s.repeat(40, func(i int) { s.storesFrom("ops/op-1", []string{"k: v", "k: v, busy: 'yes'"}[i%2]) })
+	s.says("keeps setting .data.busy and removing it again", "one pod makes both writes")
+}
+
+func TestCopiesAreBlamedOnlyIfEachHasItsOwnValue(t *testing.T) {
+	for turnsPerPod, want := range map[int]string{1: "2 copies of one controller keep changing", 2: "a single copy would loop too"} {
+		s := newStory(t)
+		for _, pod := range []string{"op-1", "op-2"} {
+			s.show(`{apiVersion: v1, kind: Pod, metadata: {name: %s, namespace: ops}, spec: {containers: [{name: c, image: op}]}}`, pod)
+		}
+		s.repeat(40, func(i int) { s.storesFrom(fmt.Sprint("ops/op-", 1+i/turnsPerPod%2), fmt.Sprintf("k: v%d", i%2)) })
+		s.says(want)
+	}
+}
+
+func TestZeroReplicasUnderAnAutoscalerThatNeverGoesThere(t *testing.T) {
+	for settings, want := range map[string]string{
+		"minReplicaCount: 1":                      "pause or delete ScaledObject/web",
+		"minReplicaCount: 0":                      "NO PROBLEM SEEN",
+		"minReplicaCount: 1, idleReplicaCount: 0": "NO PROBLEM SEEN",
+	} {
+		s := newStory(t)
+		s.show(`{apiVersion: keda.sh/v1alpha1, kind: ScaledObject, metadata: {name: web, namespace: shop}, spec: {%s}}`, settings)
+		s.show(`{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler,
+metadata: {name: web, namespace: shop, ownerReferences: [{apiVersion: keda.sh/v1alpha1, kind: ScaledObject, name: web}]},
+spec: {minReplicas: 1, maxReplicas: 5, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}}`)
+		for i := range 10 {
+			s.wait(20 * time.Second)
+			s.show(`{apiVersion: apps/v1, kind: Deployment, spec: {replicas: %d}, metadata: {name: web, namespace: shop,
+resourceVersion: REVISION, managedFields: [{manager: op, operation: Update, time: START, fieldsV1: {"f:spec": {"f:paused": {}}}}]}}`, i%2)
+		}
+		s.says(want)
+	}
+}
+
+func TestTheRemoverIsTheOneWhoseKeysStay(t *testing.T) {
+	for owned, want := range map[string]string{`"f:a": {}, "f:b": {}`: "most likely by syncer", `"f:a": {}`: "unknown writer"} {
+		s := newStory(t)
+		s.repeat(20, func(i int) {
+			added, applied := "", ""
+			if i%2 == 0 {
+				added, applied = ", c: z", `, "f:c": {}`
+			}
+			lastApply := start.Add(time.Duration(i-i%2+1) * time.Second).Format(time.RFC3339)
+			s.show(`{apiVersion: v1, kind: ConfigMap, data: {a: x, b: w%s}, metadata: {name: c, namespace: shop, resourceVersion: REVISION,
+managedFields: [{manager: syncer, operation: Update, time: START, fieldsV1: {"f:data": {%s}}},
+{manager: applier, operation: Apply, time: %q, fieldsV1: {"f:data": {"f:b": {}%s}}}]}}`, added, owned, lastApply, applied)
+		})
+		s.says("FIGHT", want)
+	}
+}
+
+func TestAFightOverATargetExplainsTheStatusOfItsSource(t *testing.T) {
+	s := newStory(t)
+	s.repeat(50, func(i int) {
+		s.stores([]string{"a", "b"}[i%2], "v1 Secret", "db", fmt.Sprintf("labels: {team: t%d}", i%2), "type: Opaque")
+		s.stores("external-secrets", "external-secrets.io/v1 ExternalSecret", "db", "", `spec: {}, status: {refreshTime: "NOW"}`)
+	})
+	s.says("FIGHT", "write-churn on ExternalSecret/db", "!PROBLEMS")
+}
+
+func TestAFightOverTheOrderAloneNeedsNoIgnoreRule(t *testing.T) {
+	s := newStory(t)
+	s.repeat(20, func(i int) {
+		s.stores([]string{"argocd-controller", "resolver"}[i%2], customType, "r", "", "spec: {roles: "+[]string{"[b, a]", "[a, b]"}[i%2]+"}")
+	})
+	s.says("disagree only about the order", `roles: ["a","b"]`)
+}
+
+func TestANodeSelectorThatAdmissionAdds(t *testing.T) {
+	for selector, want := range map[string]string{"{}": "admission has added it", "{realm: test}": "!admission has added it"} {
+		s := newStory(t)
+		s.show(`{apiVersion: apps/v1, kind: DaemonSet, metadata: {name: d, namespace: shop}, spec: {template: {spec: {nodeSelector: %s}}}}`,
+			selector)
+		s.repeat(12, func(i int) {
+			s.show(`{apiVersion: v1, kind: Pod, spec: {nodeName: n2, nodeSelector: {realm: test}},
+status: {phase: Failed, reason: NodeAffinity, message: rejected}, metadata: {name: d-%d, namespace: shop, creationTimestamp: NOW,
+ownerReferences: [{apiVersion: apps/v1, kind: DaemonSet, name: d}]}}`, i)
+		})
+		s.says("All of them were on the node n2", want)
+	}
+}
+
+func TestACopiedLastAppliedAnnotationIsNoClientSideApply(t *testing.T) {
+	for kind, want := range map[string][]string{"ConfigMap": {"info leftover-manager c copier"}, "Ring": nil} {
+		s := newStory(t)
+		s.show(`{apiVersion: v1, kind: ConfigMap, data: {k: v}, metadata: {name: c, namespace: shop,
+annotations: {%[1]s: '{"kind":%[2]q}'}, managedFields: [{manager: applier, operation: Apply, fieldsV1: {"f:data": {"f:k": {}}}},
+{manager: copier, operation: Update, fieldsV1: {"f:data": {"f:k": {}}, "f:metadata": {"f:annotations": {"f:%[1]s": {}}}}}]}}`,
+			object.LastApplied, kind)
+		s.want(want...)
+	}
+}

@@ -1,0 +1,95 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/value"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/loops/activity"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/loops/history"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/loops/shape"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/plain"
+)
+
+// A loop's shape shows what a controller keeps doing. Why it does so is often written in the status of the object, of an owner or of
+// a child. This file adds those states to a finding, whatever its rule.
+
+// addStates takes the finding's object, followed by its owners.
+func (w *World) addStates(f *Finding, lineage []*history.Track) {
+	for _, owner := range lineage[1:] {
+		if state := w.stateOf(owner); state != "" && f.Evidence.OwnerState == "" {
+			f.Evidence.OwnerState = fmt.Sprintf("%s %s.", owner.Ref, state)
+		}
+	}
+	// A fight and a list in random order go on in any state.
+	isExplained := f.Fight || f.IsShuffle || f.Reads != nil
+	if isExplained || !IsCustom(f.Track) || !f.Track.Exists() {
+		return
+	}
+	if f.Evidence.Failure == nil {
+		w.addOwnState(f)
+	}
+	if f.Symptom {
+		w.noteTerminatingChild(f)
+	}
+}
+
+// addOwnState quotes the error that a custom resource reports while its controller loops, or else says what else is unusual about it.
+func (w *World) addOwnState(f *Finding) {
+	// The finding may be about that very condition or phase, and then shows it already.
+	unready, isUnready := shape.UnreadyOf(f.Track)
+	if isUnready && f.Field != nil && f.Field.Overlaps(unready.Path) {
+		return
+	}
+	if failure := unready.Failure; isUnready && failure.Message != "" && shape.SoundsLikeFailure(failure.Reason, failure.Message) {
+		f.showFailure(failure, fmt.Sprintf("%s reports it while the loop goes on, and a controller starts over after an error.", f.Object))
+	} else if state := w.stateOf(f.Track); state != "" {
+		f.note("%s %s.", f.Object, state)
+	}
+}
+
+// noteTerminatingChild names a child whose deletion has not finished. A controller often keeps reconciling until that is gone.
+func (w *World) noteTerminatingChild(f *Finding) {
+	for _, child := range w.Descendants(f.Track) {
+		if w.Owner(child) != f.Track || !child.Exists() || !child.Last().Deleting {
+			continue
+		}
+		if waited := w.Now.Sub(child.Last().DeletionDue); waited >= activity.MinFailing {
+			f.note("Its %s has been terminating for %s.", child.Ref, plain.Duration(waited))
+			return
+		}
+	}
+}
+
+// stateOf says what is unusual about an object, as the rest of a sentence, or returns "".
+func (w *World) stateOf(track *history.Track) string {
+	if !track.WasRead() {
+		return ""
+	}
+	o := track.Last()
+	switch {
+	case track.Deleted:
+		return "has been deleted"
+	case o.Deleting:
+		return "is being deleted"
+	case shape.IsPaused(o):
+		return "is paused"
+	}
+	// Some controllers stay in a phase such as Reconciling for good, and tell of their success in the message.
+	unready, found := shape.UnreadyOf(track)
+	isWell := unready.MayBeByDesign && shape.SoundsLikeSuccess(unready.Failure.Message)
+	if found && !isWell {
+		return "says " + plain.Join(": ", unready.State, unready.Failure.Reason, shortError(unready.Failure.Message))
+	}
+	// Some types have a flag in place of a condition.
+	status := value.Members(o.Get("status").Raw)
+	if at := slices.IndexFunc(status, func(m value.Member) bool { return strings.HasPrefix(m.Name, "ready") && m.JSON == "false" }); at >= 0 {
+		return "says " + status[at].Name + "=false"
+	}
+	// An object whose generation keeps rising is always a little behind, which is not unusual.
+	if observed := observedGeneration(o); observed > 0 && observed < o.Generation && len(track.GenerationRises()) < activity.MinRepeats {
+		return fmt.Sprintf("is at generation %d, and its controller has only seen %d", o.Generation, observed)
+	}
+	return ""
+}
