@@ -225,7 +225,8 @@ func TestASideEffectWithAFaultOfItsOwnKeepsItsAdvice(t *testing.T) {
 			status := map[bool]string{true: "False", false: "True"}[flips && i%2 == 1]
 			s.stores("operator", customType, "r", "", fmt.Sprintf(
 				`status: {conditions: [{type: Ready, status: %q, lastTransitionTime: "NOW"}]}`, status))
-			s.showWith("ConfigMap", "c", ownedByRing+",", []string{"a", "b"}[i%2], `"f:data": {"f:k": {}}`, fmt.Sprintf("data: {k: v%d}", i%2))
+			writer := []string{"a", "b"}[i%2]
+			s.showWith("ConfigMap", "c", ownedByRing+",", writer, `"f:data": {"f:k": {}}`, fmt.Sprintf("data: {k: v%d}", i%2))
 		})
 		s.says("FIGHT", want)
 	}

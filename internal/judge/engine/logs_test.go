@@ -163,7 +163,8 @@ func TestAFailureThatIsNotLoggedAsAnError(t *testing.T) {
 		s.wait(time.Hour)
 		for i := range 10 {
 			s.now = s.now.Add(c.pause(i))
-			s.engine.Observe(&object.Observation{At: s.now, Log: &object.LogLine{About: loggedRing, Message: "Failed to dial", Complains: true}})
+			line := &object.LogLine{About: loggedRing, Message: "Failed to dial", Complains: true}
+			s.engine.Observe(&object.Observation{At: s.now, Log: line})
 		}
 		got := summarise(s.engine.Report().Findings)
 		if slices.Contains(got, "warning retry-loop r") != c.isFound {

@@ -114,7 +114,8 @@ func explainDeletions(f *Finding, ended []shape.Child) {
 	switch {
 	case deleter.IsNamed() && deleter.Same(creator):
 		f.note("%s deletes them itself.", nameOfWriter(deleter))
-		f.advise("If they are meant to last, this needs a code change in %s: it must recognise the child that it has created, and keep it. "+
+		f.advise("If they are meant to last, this needs a code change in %s: "+
+			"it must recognise the child that it has created, and keep it. "+
 			"If each serves one attempt at some work, find out why that work is started again.", nameOfWriter(deleter))
 	case deleter.IsNamed():
 		f.blame(deleter)
