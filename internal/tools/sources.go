@@ -46,6 +46,11 @@ func ClaimsOf(o *object.Object) (claims []Claim) {
 	return lists.Filter(claims, func(claim Claim) bool { return claim.Target.Name != "" })
 }
 
+// MayClaim reports whether ClaimsOf can find anything in an object. Of Kubernetes' own types, only an autoscaler names what it writes.
+func MayClaim(ref report.ObjectRef) bool {
+	return !object.IsBuiltIn(ref.Group()) || ref.Group() == "autoscaling"
+}
+
 // Marks lists the marks of all tools.
 func Marks() (marks []Mark) {
 	for _, tool := range all {

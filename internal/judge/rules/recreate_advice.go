@@ -111,7 +111,7 @@ func nameOfDeleter(deleter *history.Writer) string {
 
 // explainOwnDeletion adds the fix for a controller that deletes the object that it has itself created.
 func explainOwnDeletion(f *Finding, creator string) {
-	differs := lists.Last(f.Track.Incarnations).Differs
+	differs := f.Track.DiffersFromPredecessor()
 	switch {
 	case !f.Track.WasRead():
 		// The object is known only from an audit log without bodies.

@@ -18,6 +18,10 @@ type Contest struct {
 
 // addClaims notes the targets that an object says it writes, as a Certificate names its Secret.
 func (g *Graph) addClaims(source *history.Track) {
+	// This spares unpacking most objects of a large cluster.
+	if !tools.MayClaim(source.Ref) {
+		return
+	}
 	o := source.Live()
 	if o == nil || o.Deleting {
 		return

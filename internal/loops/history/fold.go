@@ -261,8 +261,10 @@ func (t *Track) begin(first *object.Object, creator *Writer) {
 		UID:      strings.Clone(cmp.Or(first.UID, "unknown")),
 		Creator:  creator,
 		Revision: value.Intern(revisionOf(first)),
-		Differs:  differences(t.Last(), first),
 	})
+	if differs := differences(t.Last(), first); differs != nil {
+		ensure(&t.trends).differs = differs
+	}
 }
 
 // differences lists the first few fields of content in which an object differs from its predecessor, which may be nil.

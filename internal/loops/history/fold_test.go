@@ -73,11 +73,9 @@ func TestRecreationStartsAfresh(t *testing.T) {
 	equal(t, "rises of generation", track.GenerationRises(), nil)
 	equal(t, "incarnations", track.Incarnations, []Incarnation{
 		{Moment: Moment{Seq: 1, Timed: true, At: second(0)}, UID: "1", Creator: &Writer{Manager: "helm"}},
-		{
-			Moment: Moment{Seq: 3, Timed: true, At: second(0)}, UID: "2",
-			Creator: &Writer{Manager: "operator"}, Differs: []string{".spec.size"},
-		},
+		{Moment: Moment{Seq: 3, Timed: true, At: second(0)}, UID: "2", Creator: &Writer{Manager: "operator"}},
 	})
+	equal(t, "differences", track.DiffersFromPredecessor(), []string{".spec.size"})
 }
 
 func TestTemplatesKnowAReturn(t *testing.T) {

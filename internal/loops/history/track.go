@@ -148,8 +148,6 @@ type Incarnation struct {
 	Creator *Writer
 	// Revision tells apart pods and Jobs that run something else: the controller-revision-hash, or else the images.
 	Revision string
-	// Differs has the first few fields in which its first version differs from the last version of the previous incarnation.
-	Differs []string
 	// Ending and Node are set once the next incarnation has come.
 	Ending object.Ending
 	Node   string

@@ -25,6 +25,7 @@ type trends struct {
 	sums    []uint64
 	growths []*Growth
 	upgrade *object.Upgrade
+	differs []string
 }
 
 // ensure returns *part, and allocates it first if it is nil.
@@ -50,6 +51,10 @@ func (t *Track) Templates() []Template { return orEmpty(t.trends).templates }
 
 // Upgrade sums up the content of a Helm revision. It is nil for any other object, and where the content was not read.
 func (t *Track) Upgrade() *object.Upgrade { return orEmpty(t.trends).upgrade }
+
+// DiffersFromPredecessor returns the first few fields in which the object, as it was created, differs from the last version of the
+// previous object of its name.
+func (t *Track) DiffersFromPredecessor() []string { return orEmpty(t.trends).differs }
 
 // Growths returns the fields that have only grown.
 func (t *Track) Growths() []*Growth { return orEmpty(t.trends).growths }

@@ -110,7 +110,7 @@ func (x *Index) choose(q Question) (known, candidates []*suspect) {
 // describe turns a suspect into a report.Program. It names a pod only if there is exactly one. peers are the other programs in
 // the same answer.
 func (x *Index) describe(s *suspect, q Question, pods []*pod, peers ...[]*suspect) report.Program {
-	wasThere := lists.Filter(pods, func(p *pod) bool { return q.Until.IsZero() || p.created <= q.Until.Unix() })
+	wasThere := lists.Filter(pods, func(p *pod) bool { return q.Until.IsZero() || int64(p.created) <= q.Until.Unix() })
 	described := x.program(s.installation, wasThere, q)
 	if len(wasThere) == 0 && len(pods) > 0 {
 		// The pods that did the work are gone, and today's may run another image.

@@ -39,8 +39,8 @@ type pod struct {
 	// host is the host name, where that is not the name of the pod: spec.hostname or, with hostNetwork, the name of the node.
 	host            string
 	resourceVersion uint64
-	// created is in seconds since 1970. It is negative if the data does not have it.
-	created int64
+	// created is in seconds since 1970, or 0 if the data does not have it. It is this small because a cluster has very many pods.
+	created uint32
 	// ending marks a pod that has finished, or is being deleted.
 	ending bool
 	// troubles has the containers that do not run. One without a name stands for all.
@@ -68,7 +68,7 @@ func (x *Index) addPod(o *object.Object, deleted bool) {
 		name:            key.Name,
 		host:            strings.Clone(spec.Get("hostname").Str),
 		resourceVersion: o.ResourceVersion,
-		created:         o.Created.Unix(),
+		created:         uint32(max(0, o.Created.Unix())),
 		ending:          o.Deleting || phase == "Succeeded" || phase == "Failed",
 		troubles:        troublesOf(status),
 	}

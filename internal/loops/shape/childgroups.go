@@ -103,9 +103,13 @@ func (k groupKey) detached() groupKey {
 }
 
 // ChildGroups sorts the objects that have generated or numbered names by their owner, and yields the largest group first. It leaves
-// out groups of fewer than least. Only one group's children are in memory at a time, as a cluster can have very many pods.
+// out groups of fewer than least, and the pods of a built-in workload if none has ended: its controller counts them, so they cannot
+// pile up. Only one group's children are in memory at a time, as a cluster can have very many pods.
 func ChildGroups(g *family.Graph, least int) iter.Seq[ChildGroup] {
-	groups := slices.DeleteFunc(groupTracks(g), func(group *trackGroup) bool { return len(group.tracks) < least })
+	groups := slices.DeleteFunc(groupTracks(g), func(group *trackGroup) bool {
+		isSteadyWorkload := group.kind == "Pod" && group.owner.Group() == "apps" && !group.hasEnded
+		return len(group.tracks) < least || isSteadyWorkload
+	})
 	slices.SortStableFunc(groups, func(a, b *trackGroup) int { return len(b.tracks) - len(a.tracks) })
 	return func(yield func(ChildGroup) bool) {
 		for _, group := range groups {
@@ -121,6 +125,8 @@ func ChildGroups(g *family.Graph, least int) iter.Seq[ChildGroup] {
 type trackGroup struct {
 	groupKey
 	tracks []*history.Track
+	// hasEnded means that at least one of them is Ended.
+	hasEnded bool
 }
 
 func groupTracks(g *family.Graph) (groups []*trackGroup) {
@@ -140,11 +146,14 @@ func groupTracks(g *family.Graph) (groups []*trackGroup) {
 			groups = append(groups, group)
 		}
 		group.tracks = append(group.tracks, track)
+		group.hasEnded = group.hasEnded || isEnded(track)
 	}
 	evicted := evictedInEvents(g.Tracks)
 	for _, group := range groups {
 		if group.kind == "Pod" && group.node == "" {
-			group.tracks = append(group.tracks, evicted[[2]string{group.namespace, group.stem}]...)
+			gone := evicted[[2]string{group.namespace, group.stem}]
+			group.tracks = append(group.tracks, gone...)
+			group.hasEnded = group.hasEnded || len(gone) > 0
 		}
 	}
 	return groups
@@ -181,6 +190,9 @@ func evictionOf(pod *history.Track) *history.EventSummary {
 	}
 	return nil
 }
+
+// isEnded reports whether an object that was read is gone, on its way out, or has failed.
+func isEnded(track *history.Track) bool { return track.Deleted || track.Last().Deleting || track.Last().Ending().Failed }
 
 // childOf describes an object as a child. The track must have a version or, for a pod, an Event about its eviction.
 func childOf(track *history.Track) Child {
