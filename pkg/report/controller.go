@@ -73,6 +73,11 @@ const (
 	NotRunning   ProgramState = "not-running"
 )
 
+// Words returns the state as a sentence has it after "is". It is "" for a program that runs.
+func (s ProgramState) Words() string {
+	return map[ProgramState]string{CrashLooping: "crash-looping", ScaledToZero: "scaled to zero", NotRunning: "not running"}[s]
+}
+
 // Known lists the programs that take part. The Controller may be nil.
 func (c *Controller) Known() []Program {
 	if c == nil || c.Clue == "" {

@@ -177,9 +177,7 @@ func (s *Search) reportUnchecked(w engine.Wanted, found *report.Controller) bool
 	// Known has the proven programs. A program's State is "" while it runs normally.
 	switch known := found.Known(); {
 	case len(known) > 0 && lists.All(known, func(p report.Program) bool { return p.State != "" }):
-		state := map[report.ProgramState]string{
-			report.CrashLooping: "is crash-looping", report.ScaledToZero: "is scaled to zero", report.NotRunning: "is not running",
-		}[known[0].State]
+		state := "is " + known[0].State.Words()
 		// If its log could not be read, reportUnreadLogs has already given the reason.
 		if log := s.logs[keyOf(known[0])]; log == nil || log.problem() == "" {
 			s.Out.UncheckedIfQuiet(report.Gap{What: what, Why: fmt.Sprintf("%s %s, so a lack of changes proves nothing", known[0], state)})

@@ -80,9 +80,8 @@ func adviseOnChurn(f *Finding, o *object.Object, latest history.Step) {
 		f.KeepsFixes = conditionType != "" && f.Track.Field(f.Field.Parent().Child("status")) == nil
 		f.advise("This needs a code change in %s: it must change lastTransitionTime only when the condition's status changes. "+
 			"In Go, use meta.SetStatusCondition, and write status only if it returns true.", f.who("the controller"))
-	case latest.IsOwnVersion, isOwnVersion(o, f.Field):
-		// This says more than the times that change in the same writes, so it comes before them.
-		f.Rank--
+	case latest.IsOwnVersion, isInCopyOfMetadata(o, f.Field):
+		f.Rank = min(f.Rank, ownVersionRank)
 		adviseOnOwnVersion(f)
 	case kind == randomID:
 		adviseOnRandomID(f)
@@ -106,9 +105,9 @@ func adviseOnChurn(f *Finding, o *object.Object, latest history.Step) {
 	}
 }
 
-// isOwnVersion reports whether a field is a resourceVersion that stands beside the object's own name, as in a copy of its metadata.
-// With a kind beside it, it is a reference to another object that happens to have the same name.
-func isOwnVersion(o *object.Object, path fields.Path) bool {
+// isInCopyOfMetadata reports whether a field is a resourceVersion that stands beside the object's own name. Such a copy may come from a
+// cache that lags, so its value need not be the previous version. With a kind beside it, it is a reference to another object.
+func isInCopyOfMetadata(o *object.Object, path fields.Path) bool {
 	beside := path.Parent().In(o.JSON)
 	isOwn := value.Text(value.Field(beside, "name")) == o.Name
 	return path.Last().Name == "resourceVersion" && isOwn && value.Field(beside, "kind") == ""

@@ -19,9 +19,12 @@ import (
 // that crashes.
 const maxLeaderChange = 10 * time.Minute
 
-// failureRank is just below this rule's Rank. So a message that holds an error counts as the cause of the times and counters that
-// move with it.
-const failureRank = 58
+// These are just below this rule's Rank. So a message that holds an error, or a copy of the object's own resourceVersion, counts as the
+// cause of the times and counters that move with it.
+const (
+	failureRank    = 58
+	ownVersionRank = 59
+)
 
 var writeChurn = &Rule{
 	ID: "write-churn",

@@ -5,10 +5,6 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
-var downStates = map[report.ProgramState]string{
-	report.CrashLooping: "crash-looping", report.ScaledToZero: "scaled to zero", report.NotRunning: "not running",
-}
-
 // ControllerDown returns a state such as "scaled to zero" if all pods and workloads that are proven to be behind a finding are down.
 // It returns "" otherwise.
 func ControllerDown(f report.Finding) string {
@@ -17,12 +13,12 @@ func ControllerDown(f report.Finding) string {
 		return ""
 	}
 	known := f.Controller.Known()
-	isDown := func(p report.Program) bool { return downStates[p.State] != "" }
+	isDown := func(p report.Program) bool { return p.State.Words() != "" }
 	if len(known) == 0 || !lists.All(known, isDown) {
 		return ""
 	}
 	// A headline has room for one state. The finding itself shows that of each program.
-	return downStates[known[0].State]
+	return known[0].State.Words()
 }
 
 // aboutController is the sentence that a headline gains from a controller that is down.
