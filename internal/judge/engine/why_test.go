@@ -137,7 +137,8 @@ func TestAFightOverATargetExplainsTheStatusOfItsSource(t *testing.T) {
 func TestAFightOverTheOrderAloneNeedsNoIgnoreRule(t *testing.T) {
 	s := newStory(t)
 	s.repeat(20, func(i int) {
-		s.stores([]string{"argocd-controller", "resolver"}[i%2], customType, "r", "", "spec: {roles: "+[]string{"[b, a]", "[a, b]"}[i%2]+"}")
+		roles := []string{"[b, a]", "[a, b]"}[i%2]
+		s.stores([]string{"argocd-controller", "resolver"}[i%2], customType, "r", "", "spec: {roles: "+roles+"}")
 	})
 	s.says("disagree only about the order", `roles: ["a","b"]`)
 }

@@ -20,14 +20,16 @@ func explainRecordedUpdate(f *Finding) {
 	unstored := unstoredByUpdates(f)
 	if len(unstored) == 0 {
 		f.fix(report.Fix{Summary: "Also find out why " + writer + " sends an update at all. " +
-			"Usually it compares the object that it builds with the stored one, and the server adds a default or keeps an immutable field. " +
+			"Usually it compares the object that it builds with the stored one, " +
+			"and the server adds a default or keeps an immutable field. " +
 			"To see such fields, save the object that it builds, and give that file to kubectl driftcheck diff -f."})
 		return
 	}
 	f.Evidence.Paths = fields.Strings(lists.Head(unstored, maxPaths))
 	f.note("Its request also differs from the stored object in the fields below. That is the likely reason why it sends an update.")
 	f.Fixes = slices.Insert(f.Fixes, 0, report.Fix{
-		Summary: "Make " + writer + " send the stored values of these fields, or leave them out of its comparison. That needs a code change.",
+		Summary: "Make " + writer + " send the stored values of these fields, or leave them out of its comparison. " +
+			"That needs a code change.",
 	})
 }
 

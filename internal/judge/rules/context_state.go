@@ -84,7 +84,8 @@ func (w *World) stateOf(track *history.Track) string {
 	}
 	// Some types have a flag in place of a condition.
 	status := value.Members(o.Get("status").Raw)
-	if at := slices.IndexFunc(status, func(m value.Member) bool { return strings.HasPrefix(m.Name, "ready") && m.JSON == "false" }); at >= 0 {
+	isNotReady := func(m value.Member) bool { return strings.HasPrefix(m.Name, "ready") && m.JSON == "false" }
+	if at := slices.IndexFunc(status, isNotReady); at >= 0 {
 		return "says " + status[at].Name + "=false"
 	}
 	// An object whose generation keeps rising is always a little behind, which is not unusual.
