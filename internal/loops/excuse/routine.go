@@ -2,6 +2,7 @@ package excuse
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/fields"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/object"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/loops/activity"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/loops/history"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/tools"
 )
 
@@ -150,8 +152,27 @@ var endpoints = &Excuse{
 	change: func(c FieldStep) bool {
 		holdsEndpoints := c.o.Is("", "Endpoints") || c.o.Is("discovery.k8s.io", "EndpointSlice")
 		ownField := !c.path.Under("metadata") || strings.HasPrefix(c.name(), "endpoints.kubernetes.io/")
-		return holdsEndpoints && ownField && !c.step.Reordered
+		return holdsEndpoints && ownField && !c.step.Reordered && !swapsAddressesWithoutPods(c)
 	},
+}
+
+// swapsAddressesWithoutPods reports endpoints that keep going back to the same few values, although they stand for no pod. Nothing in the
+// cluster then explains the changes.
+func swapsAddressesWithoutPods(c FieldStep) bool {
+	const minSwaps, fewValues = 6, 3
+	// Kubernetes' own controllers always go by pods. The API server is no such controller: it writes its own address.
+	if writer := c.step.Writer; writer == nil || (tools.IsBuiltInController(writer.Manager) && writer.Manager != "kube-apiserver") {
+		return false
+	}
+	series := c.Track.Field(c.path)
+	if series == nil || len(series.Steps) < minSwaps || history.Values(series.Steps) > fewValues {
+		return false
+	}
+	namesPod := func(text string) bool { return strings.Contains(text, `"targetRef"`) }
+	// A value that was cut may have named one.
+	mayNamePod := func(step history.Step) bool { return namesPod(step.To) || step.Abridged }
+	followsPods := namesPod(c.o.JSON) || slices.ContainsFunc(series.Steps, mayNamePod)
+	return !followsPods && !c.path.Under("metadata")
 }
 
 // An autoscaler scales up and down with the load. Without managedFields the writer is unknown, so it is enough that an
