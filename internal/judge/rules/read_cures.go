@@ -51,6 +51,9 @@ func (p *Pass) adviseOnReads(f *Finding, r *JudgedRead, refused []*JudgedRead) {
 				" with a release or settings that do not ask for it. This command lists the types of that API group.",
 			Command: p.Kubectl.Types(r.Group),
 		})
+	case r.IsRefused() && r.Code >= http.StatusInternalServerError && r.IsUnfilteredList() && isTimeout(r):
+		f.advise("The server does not finish this list in time, and each retry adds to its load. This needs a code change in %s: "+
+			"it must list less, with a selector or in pages, and wait longer before each retry.", client)
 	case r.IsRefused() && r.Code >= http.StatusInternalServerError:
 		f.fix(report.Fix{
 			Summary:      "The fault is in the server, not in " + client + ". This command shows the error, if it is still there.",
@@ -79,6 +82,10 @@ func (p *Pass) adviseOnReads(f *Finding, r *JudgedRead, refused []*JudgedRead) {
 		f.advise("This needs a code change in %s: it must read %s from a cache that a watch keeps current, such as an informer. "+
 			"That needs permission to list and watch %s.", client, r.Track.Ref, resource)
 	}
+}
+
+func isTimeout(r *JudgedRead) bool {
+	return r.Code == http.StatusGatewayTimeout || strings.Contains(r.Message, "deadline exceeded")
 }
 
 // adviseOnPermissions names all permissions that the user lacks in one namespace, so that one change to its role is enough.

@@ -62,15 +62,20 @@ type readingKey uint64
 
 var readingSeed = maphash.MakeSeed()
 
-// keyOf includes the pod or the address, because many replicas that each read now and then are not a loop.
+func isServerError(r *object.Request) bool { return r.Code >= http.StatusInternalServerError }
+
+// keyOf includes the pod or the address, because many replicas that each read now and then are not a loop. A read on which the server
+// fails is the exception: the retries of all replicas add up to the load that makes it fail.
 func keyOf(r *object.Request) readingKey {
 	type identity struct {
 		texts [10]string
 		code  int
 	}
-	texts := [...]string{
-		r.User, r.Program, cmp.Or(r.Pod, r.Address), r.Verb, r.Group, r.Resource, r.Subresource, r.Namespace, r.Name, r.Selector,
+	process := cmp.Or(r.Pod, r.Address)
+	if isServerError(r) {
+		process = ""
 	}
+	texts := [...]string{r.User, r.Program, process, r.Verb, r.Group, r.Resource, r.Subresource, r.Namespace, r.Name, r.Selector}
 	return readingKey(maphash.Comparable(readingSeed, identity{texts, failureOf(r)}))
 }
 
@@ -160,6 +165,10 @@ func (r *Reads) reading(request *object.Request, related bool) *Reading {
 			reading.Message = strings.Clone(plain.Shorten(request.Message, maxMessage))
 		}
 		r.readings[key] = reading
+	}
+	if isServerError(request) && (request.Pod != reading.Pod || request.Address != reading.Address) {
+		// It is of several processes, so no one of them is named.
+		reading.Pod, reading.Address = "", ""
 	}
 	reading.Subject = reading.Subject || !related
 	return reading
