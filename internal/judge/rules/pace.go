@@ -33,7 +33,9 @@ func (f *Finding) setPace(run activity.Run, perRound int) {
 		}
 	}
 	// Pace is the time between two reconciles, and Period that between two occurrences. They differ if one reconcile makes several.
-	if perRound == 1 && run.Bursts == 1 && run.Pace() > max(activity.FastPace, period*3/2) {
+	// Under back-off the pauses grow, and have no one length.
+	isSteady := run.Pause <= 2*run.Pace()
+	if perRound == 1 && run.Bursts == 1 && isSteady && run.Pace() > max(activity.FastPace, period*3/2) {
 		f.note("The repeats come in groups, one group every %s.", plain.Duration(run.Pace()))
 	}
 	f.Evidence.PeriodSeconds = math.Round(period.Seconds()*float64(perRound)*100) / 100
