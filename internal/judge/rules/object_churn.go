@@ -166,6 +166,12 @@ func reportReplaced(p *Pass, owner *history.Track, group shape.ChildGroup) bool 
 	}
 
 	f := reportChildGroup(p, workload, ended)
+	// The pace is that of the creations of the lost children. The loop has gone on until the last of them was lost.
+	for _, child := range ended {
+		if goesOn := f.ending == "" && !f.Evidence.Until.IsZero(); goesOn && !child.EndedAt.After(p.Now) {
+			f.Evidence.Until = object.Later(f.Evidence.Until, child.EndedAt)
+		}
+	}
 
 	byReason := lists.GroupBy(ended, func(child shape.Child) string { return child.Ending.Reason })
 	commonest := slices.MaxFunc(byReason, func(a, b []shape.Child) int { return len(a) - len(b) })
