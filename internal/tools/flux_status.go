@@ -11,6 +11,7 @@ import (
 
 	"github.com/tidwall/gjson"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/fields"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/object"
@@ -37,6 +38,20 @@ func fluxMembers(app *object.Object) Members {
 		}
 	}
 	return members
+}
+
+// FluxReleaseOf returns the Helm release that a HelmRelease installs, in the namespace that holds its records. It returns the zero value
+// for any other object. It prefers the status, because Flux shortens a long release name.
+func FluxReleaseOf(o *object.Object) types.NamespacedName {
+	if !o.Is("helm.toolkit.fluxcd.io", "HelmRelease") {
+		return types.NamespacedName{}
+	}
+	text := func(path string) string { return o.Get(path).Str }
+	defaultName := plain.Join("-", text("spec.targetNamespace"), o.Name)
+	return types.NamespacedName{
+		Namespace: cmp.Or(text("status.storageNamespace"), text("spec.storageNamespace"), o.Namespace),
+		Name:      cmp.Or(text("status.history.0.name"), text("spec.releaseName"), defaultName),
+	}
 }
 
 // fluxInventory reads ids of the form namespace_name_group_kind, in which a name has __ for a colon.

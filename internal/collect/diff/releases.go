@@ -177,12 +177,7 @@ func fluxOwner(o *object.Object) (namespace, name string) {
 	return o.Label(fluxGroup + "/namespace"), o.Label(fluxGroup + "/name")
 }
 
-// fluxRelease returns the Helm release of a HelmRelease. It prefers the status, because Flux shortens a long release name.
 func fluxRelease(helmRelease *object.Object) releaseName {
-	text := func(path string) string { return helmRelease.Get(path).Str }
-	defaultName := plain.Join("-", text("spec.targetNamespace"), helmRelease.Name)
-	return releaseName{
-		namespace: cmp.Or(text("status.storageNamespace"), text("spec.storageNamespace"), helmRelease.Namespace),
-		name:      cmp.Or(text("status.history.0.name"), text("spec.releaseName"), defaultName),
-	}
+	release := tools.FluxReleaseOf(helmRelease)
+	return releaseName{release.Namespace, release.Name}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/collect"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/judge/rules"
@@ -24,6 +25,11 @@ type member object.Key
 // readMembers reads what an app deploys, as subjects. A sweep reads only the objects that the app's sync names, as context.
 func (s *liveSurvey) readMembers(ctx context.Context, app *object.Object) {
 	members := tools.MembersOf(app)
+	// The records of its Helm release show upgrades that achieve nothing. A sweep reads them anyway.
+	if release := tools.FluxReleaseOf(app); release.Name != "" && s.namesObjects() && members.Cluster == "" && s.Needs[rules.Children] {
+		records := labels.Set{"owner": "helm", "name": release.Name}.String()
+		s.replay(ctx, cluster.Query{Type: secrets, Namespace: release.Namespace, Labels: records, MetadataOnly: true})
+	}
 	switch {
 	// The app deploys to another cluster. That is a gap only if the user has named what to check.
 	case members.Cluster != "" && s.IsNamed():

@@ -169,7 +169,7 @@ func (c *cluster) noteGrounds(grounds *object.Grounds, world *rules.World, findi
 				grounds.Traces = append(grounds.Traces, trace)
 			}
 		}
-		for _, track := range append(world.Ancestors(f.Track), f.Track) {
+		for _, track := range slices.Concat(world.Ancestors(f.Track), f.InvolvedApps(), []*history.Track{f.Track}) {
 			if track.Log() == nil {
 				continue
 			}

@@ -27,6 +27,7 @@ func reportRevisions(p *Pass, release shape.Release) {
 		return
 	}
 	f := reportChildGroup(p, cmp.Or(owner, p.Named(release.Ref)), useless)
+	f.Involves = append(f.Involves, p.helmReleasesFor(release.Ref)...)
 	f.Verdict = endlessUpgrades
 	f.Display.Unit, f.Display.Brief = "revision", plain.Count(len(useless), "Helm revision")
 	f.Certainty = report.Inferred
@@ -59,6 +60,17 @@ func reportRevisions(p *Pass, release shape.Release) {
 		f.who("the tool"))
 }
 
+// helmReleasesFor returns the Flux HelmReleases that install a release.
+func (p *Pass) helmReleasesFor(release report.ObjectRef) []*history.Track {
+	return lists.Filter(p.Tracks, func(track *history.Track) bool {
+		if !tools.IsApp(track.Ref) || !track.Exists() {
+			return false
+		}
+		installed := tools.FluxReleaseOf(track.Last())
+		return installed.Name == release.Name && installed.Namespace == release.Namespace
+	})
+}
+
 // adviseOnEqualRevisions is for a tool whose dry run sees a difference, although the real upgrade then makes none.
 func adviseOnEqualRevisions(f *Finding, upgrade *object.Upgrade) {
 	tool := f.who("the tool")
@@ -66,6 +78,8 @@ func adviseOnEqualRevisions(f *Finding, upgrade *object.Upgrade) {
 	if upgrade.LookupIn == "" {
 		f.advise("Change the settings or the code of %s, so that it upgrades only when the chart or its values change. "+
 			"The stored revisions do not show why it upgrades.", tool)
+		f.advise("Some tools also upgrade when an object differs from the release, and an upgrade does not repair every difference. " +
+			"To look for one, run kubectl driftcheck diff on the release's namespace.")
 		return
 	}
 	f.note("The chart calls lookup in %s. In a dry run lookup finds nothing, so the result never equals the installed manifest.",

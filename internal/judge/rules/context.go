@@ -27,7 +27,7 @@ func (w *World) AddContext(f *Finding) {
 	}
 	lineage := append([]*history.Track{f.Track}, w.Ancestors(f.Track)...)
 	if hasEnded := f.ending != ""; !hasEnded {
-		quoteLog(f, lineage)
+		quoteLog(f, slices.Concat(lineage, f.InvolvedApps()))
 	}
 	isLoop := f.Evidence.Changes > 0
 	if !isLoop || f.Severity == report.Info {
@@ -35,6 +35,7 @@ func (w *World) AddContext(f *Finding) {
 	}
 	if f.StoresVersions() {
 		f.noteDroppedFields()
+		f.blameWebhook()
 	}
 	f.Evidence.Trigger = triggerOf(f, lineage)
 	if f.Recreates && f.Evidence.Failure == nil {

@@ -33,6 +33,8 @@ type Finding struct {
 	Fight bool
 	// Flaps marks a state that comes and goes, such as a Ready condition. It can explain findings on the objects that depend on it.
 	Flaps bool
+	// Oscillates marks a field that keeps returning to the same values, with at most one known writer.
+	Oscillates bool
 	// HasEverNewValues marks a field that gets a new value with each change.
 	HasEverNewValues bool
 	// IsShuffle marks a list that keeps being put into another order.
@@ -98,6 +100,11 @@ type Finding struct {
 // StoresVersions reports whether the finding is about versions that are stored, each of which wakes the object's watchers.
 func (f *Finding) StoresVersions() bool {
 	return !f.StoresNothing && (len(f.Writes) > 0 || f.Flaps || f.Fight || f.Evidence.Generation != nil)
+}
+
+// InvolvedApps returns the GitOps apps that take part in the finding. Their controller logs under their name.
+func (f *Finding) InvolvedApps() []*history.Track {
+	return lists.Filter(f.Involves, func(track *history.Track) bool { return tools.IsApp(track.Ref) })
 }
 
 func (f *Finding) note(format string, args ...any) {

@@ -136,7 +136,16 @@ func explainRequest(f *Finding, write *object.Write) {
 	if len(undone) > 0 {
 		f.Display.Brief = plain.Count(f.Evidence.Changes, "write") + " that differ from the stored object in " + undone[0].Path.String()
 	}
+	var webhooks []string
+	for _, change := range undone {
+		if webhook := history.WebhookBehind(write, f.Track.Last(), change.Path); webhook != "" {
+			webhooks = lists.AppendNew(webhooks, webhook)
+		}
+	}
 	switch {
+	case len(webhooks) > 0:
+		f.note("The request differs from the stored object in the fields below. Admission changes some of them back, by the webhook %s.",
+			plain.List(webhooks, 3))
 	case write.Request == "{}" || write.Request == "[]":
 		f.note("The patch is empty, so the client has found no difference and sends it anyway.")
 	case len(undone) == 0:

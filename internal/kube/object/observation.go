@@ -106,12 +106,20 @@ type Write struct {
 	Replicas string `json:"replicas,omitempty"`
 	// Request is the JSON body, if it is a whole object or a patch. Package redact drops that of a Secret.
 	Request string `json:"request,omitempty"`
+	// Mutations has what admission webhooks have changed in the request, where the log shows that.
+	Mutations []Mutation `json:"mutations,omitempty"`
 	// MayBeDryRun means that the log export has dropped the query string. That is where dryRun and fieldManager would show.
 	MayBeDryRun bool `json:"mayBeDryRun,omitempty"`
 	// BodyLost means that the response was logged, but that the export has not kept it.
 	BodyLost bool `json:"bodyLost,omitempty"`
 	// Platform is set where the audit event shows one.
 	Platform Platform `json:"platform,omitempty"`
+}
+
+// Mutation is one field that a mutating admission webhook has patched. Pointer is a JSON pointer.
+type Mutation struct {
+	Webhook string `json:"webhook"`
+	Pointer string `json:"pointer"`
 }
 
 // Upgrade is what the rules may know of the content of a Helm revision.

@@ -23,6 +23,8 @@ type RequestSample struct {
 	// Caught is how many of the writes were caught, and Last is when the latest was.
 	Caught int       `json:"caught,omitempty"`
 	Last   time.Time `json:"last,omitzero"`
+	// MostlyBy is for the counts of a whole type, which have no User. It is the user who has sent nearly all that were caught, if any has.
+	MostlyBy string `json:"mostlyBy,omitempty"`
 	// CaughtOnType counts all caught writes with this type, verb and subresource, whatever their user and object.
 	CaughtOnType int    `json:"caughtOnType,omitempty"`
 	Counts       Counts `json:"counts"`

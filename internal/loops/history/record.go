@@ -139,6 +139,11 @@ func (t *Track) recordChange(w *write, change fields.Change) Step {
 		step.From, step.To = value.Field(change.From, "status"), value.Field(change.To, "status")
 	}
 	explainState(&step, path, w.after)
+	if webhook := WebhookBehind(w.seen.Write, w.after, change.Path); webhook != "" && w.isSingleWrite() {
+		// managedFields are worked out before admission, so they credit the change to whoever owned the field already.
+		step.Writer, step.Inferred, step.ByWebhook = w.auditedWriter(), false, true
+		t.seriesAt(path).Webhook = webhook
+	}
 	t.addStep(path, step)
 	return step
 }

@@ -110,6 +110,8 @@ type Step struct {
 	Membership bool
 	// IsOwnVersion means that To holds the resourceVersion that the object had before this write.
 	IsOwnVersion bool
+	// ByWebhook means that an audit log shows an admission webhook to have changed the field in the writer's request.
+	ByWebhook bool
 	// Abridged means that From or To has been cut.
 	Abridged bool
 	// Reason and Message say why a condition or a phase took this value. Only the latest step into each value keeps its Message.
@@ -120,6 +122,8 @@ type Step struct {
 type Series struct {
 	Path  fields.Path
 	Steps []Step
+	// Webhook names the webhook of the latest step that is ByWebhook, or is "".
+	Webhook string
 	// Total also counts the older steps that Steps no longer keeps. Their times are in earlier.
 	Total   int
 	earlier *activity.Tally

@@ -56,6 +56,7 @@ func (s *eventSearch) plainRequest(members []value.Member) request {
 		unreadable:  isUnreadable(members),
 		code:        code,
 		status:      status.Raw,
+		mutations:   mutationsIn(value.Find(members, "annotations")),
 	}
 	r.readObjectRef(value.Find(members, "objectRef"))
 	return r

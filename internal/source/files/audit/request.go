@@ -24,6 +24,7 @@ type request struct {
 	markedDryRun                          bool
 	platform                              object.Platform
 	body, response                        string
+	mutations                             []object.Mutation
 	// sender is the pod of a write, as namespace/name.
 	sender string
 	// code is the HTTP code, or 0 if there is no answer yet. status is the log's own copy of the Status.
@@ -159,6 +160,7 @@ func (r request) write() *object.Write {
 		User:        strings.Clone(r.user),
 		Manager:     strings.Clone(manager),
 		Pod:         r.sender,
+		Mutations:   r.mutations,
 		// Only the query string shows a dry run, and some exports drop it.
 		MayBeDryRun: r.query == nil,
 		Platform:    cmp.Or(r.platform, r.record.platform),
