@@ -71,6 +71,9 @@ func explains(cause, effect *rules.Finding) bool {
 		return true
 	case changeSameField, shareMostWrites:
 		return true
+	case len(cause.Evidence.Sources) > 0 && effect.Oscillates && !effect.Symptom:
+		// The sources share one writer, which takes the object back and forth in every field on which they disagree.
+		return true
 	case effect.Fight && !effect.Symptom:
 		// Only a conflict between sources, such as two apps, explains a fight: they fight over every field on which they disagree.
 		return len(cause.Explains) > 0

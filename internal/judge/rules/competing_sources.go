@@ -144,6 +144,10 @@ func reportSourceConflict(p *Pass, target *history.Track, conflict sourceConflic
 	// It takes three changes to go there, back and there again.
 	const minChanges = 3
 	if series == nil || len(series.Steps) < minChanges {
+		// Other fields than the mark may go back and forth. They have findings of their own.
+		if len(p.Classes.Of(shape.Oscillation, target))+len(p.Classes.Of(shape.Fight, target)) > 0 {
+			return
+		}
 		f.note("%s", cmp.Or(conflict.effect, "The data shows no change back and forth yet, but each will undo what the other writes."))
 		return
 	}

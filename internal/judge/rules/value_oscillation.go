@@ -54,6 +54,7 @@ func checkOscillation(p *Pass, track *history.Track) {
 
 func reportOscillation(p *Pass, track *history.Track, field *shape.ChangingField) {
 	f := p.Report(track, report.Warning, field.Path)
+	f.Oscillates = true
 	if field.Path.Under("status") {
 		f.Rank = statusOscillationRank
 		// A reason or a message only explains a phase, so the phase comes first.
