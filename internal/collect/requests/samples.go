@@ -118,11 +118,32 @@ func (l *Look) publishTypes() {
 				Target:       refTo(watches[0].Query.Type, "", object.AnyName),
 				Verb:         write.Verb,
 				Subresource:  write.Subresource,
+				MostlyBy:     l.mainSender(write),
 				CaughtOnType: l.caught.caughtOn(write),
 				Counts:       counts,
 			}})
 		}
 	}
+}
+
+// mainSender returns the user who has sent nearly all the caught writes of a type that made no version, or "". A client that goes round
+// many objects is rarely caught twice on one of them.
+func (l *Look) mainSender(write cluster.WriteType) string {
+	byUser, all := map[string]int{}, 0
+	for caught, tally := range l.caught.withoutVersion() {
+		if _, watched := l.watchOn(caught); watched && caught.WriteType == write {
+			byUser[caught.user] += tally.times
+			all += tally.times
+		}
+	}
+	// A dry run makes no version either, and looks the same in flight.
+	counts := l.counts[write]
+	for user, times := range byUser {
+		if times >= rules.MinCaught && 5*times >= 4*all && 4*counts.DryRuns <= counts.Unstored() {
+			return user
+		}
+	}
+	return ""
 }
 
 // fetchPlace reads, once, what the survey may have left out: the whole object and its owners or, for a create, the existing
@@ -183,6 +204,9 @@ func (l *Look) reportUncaught() {
 			outcome := "stored nothing"
 			if 2*counts.Refusals() > counts.Unstored() {
 				outcome = fmt.Sprint("were mostly refused with ", counts.CommonestCode())
+			}
+			if user := l.mainSender(write); user != "" {
+				span += ", mostly from " + plain.User(user)
 			}
 			l.Out.Unchecked(report.Gap{
 				What: fmt.Sprintf("%d requests to %s %s that %s in %s", counts.Unstored(), write.Verb, resource, outcome, span),

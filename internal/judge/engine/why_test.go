@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/object"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
 // These tests are about the reason for a loop, where its shape alone does not show that.
@@ -166,4 +167,97 @@ annotations: {%[1]s: '{"kind":%[2]q}'}, managedFields: [{manager: applier, opera
 			object.LastApplied, kind)
 		s.want(want...)
 	}
+}
+
+func TestAWebhookThatUndoesScalingInsideAnotherClientsUpdate(t *testing.T) {
+	const owned = `managedFields: [{manager: scaler, operation: Update, subresource: scale, fieldsV1: {"f:spec": {"f:replicas": {}}}}]`
+	for pointer, want := range map[string][]string{
+		"/spec/replicas": {"FIGHT", "webhook ha.example.com changes this field in the requests of applier"},
+		"/spec/paused":   {"!FIGHT", "!ha.example.com"},
+	} {
+		s := newStory(t)
+		for i := range 12 {
+			s.wait(30 * time.Second)
+			s.revision++
+			write := requestBy("scaler/scale", "update", "apps/v1 Deployment", "web")
+			if i%2 == 1 {
+				write = requestBy("applier", "update", "apps/v1 Deployment", "web")
+				write.Mutations = []object.Mutation{{Webhook: "ha.example.com", Pointer: pointer}}
+			}
+			write.Stored = uint64(s.revision)
+			stored := fmt.Sprintf(`{apiVersion: apps/v1, kind: Deployment, spec: {replicas: %d},
+metadata: {name: web, namespace: shop, resourceVersion: '%d', %s}}`, 4-i%2*2, s.revision, owned)
+			s.engine.Observe(&object.Observation{Object: parse(t, stored), Write: &write, At: s.now})
+		}
+		s.says(want...)
+	}
+}
+
+func TestEndpointsAreExcusedOnlyIfPodsCanExplainThem(t *testing.T) {
+	for _, c := range []struct{ writer, target, want string }{
+		{"kube-apiserver", "", "keeps changing .subsets back and forth"},
+		{"patroni", ", targetRef: {kind: Pod, name: db}", "NO PROBLEM SEEN"},
+		{"kube-controller-manager", "", "NO PROBLEM SEEN"},
+	} {
+		s := newStory(t)
+		for i := range 12 {
+			s.wait(5 * time.Second)
+			s.stores(c.writer, "v1 Endpoints", "e", "", fmt.Sprintf("subsets: [{addresses: [{ip: 192.0.2.%d%s}]}]", 1+i%2, c.target))
+		}
+		s.says(c.want)
+	}
+}
+
+func TestSlowEmptyWritesAddUpOverManyObjects(t *testing.T) {
+	for objects, want := range map[int]string{24: "WARNING noop-writes", 8: "INFO noop-writes"} {
+		s := newStory(t)
+		for range 12 {
+			s.wait(20 * time.Second)
+			for i := range objects {
+				s.emptyWrite("ConfigMap", fmt.Sprint("c", i))
+			}
+		}
+		s.says(want)
+	}
+}
+
+func TestCountedEmptyWritesNameTheirMainSender(t *testing.T) {
+	for span, want := range map[time.Duration]string{time.Minute: "ops/copier keeps writing Ring objects", 5 * time.Second: "NO PROBLEM"} {
+		s := newStory(t)
+		for i := range 24 {
+			s.show("{%s, metadata: {name: r%d, namespace: shop}}", ringType, i)
+		}
+		count := int(1.2 * span.Seconds())
+		s.engine.Observe(&object.Observation{At: s.now, Sample: &object.RequestSample{
+			Target: report.ObjectRef{APIVersion: "example.com/v1", Kind: "Ring", Name: object.AnyName},
+			Verb:   "update", MostlyBy: "system:serviceaccount:ops:copier",
+			Counts: object.Counts{Since: s.now.Add(-span), Until: s.now, Succeeded: count, Unchanged: count},
+		}})
+		s.says(want)
+	}
+}
+
+func TestReadsThatTheServerFailsAddUpOverReplicas(t *testing.T) {
+	for code, want := range map[int]string{504: "does not finish this list in time", 0: "!repeated-reads"} {
+		s := newStory(t)
+		s.repeat(60, func(i int) {
+			s.engine.Observe(&object.Observation{At: s.now, Request: &object.Request{
+				User: "system:serviceaccount:net:agent", Pod: fmt.Sprint("net/agent-", i%30), Verb: "list", Resource: "pods", Code: code,
+			}})
+		})
+		s.says(want)
+	}
+}
+
+func TestTwoSourcesExplainEveryFieldThatGoesBackAndForth(t *testing.T) {
+	s := newStory(t)
+	for _, app := range []string{"a", "b"} {
+		s.show(`{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: %s, namespace: argocd},
+spec: {destination: {server: "https://kubernetes.default.svc"}},
+status: {resources: [{version: v1, kind: ConfigMap, namespace: shop, name: c}]}}`, app)
+	}
+	s.repeat(20, func(i int) {
+		s.stores("argocd-controller", "v1 ConfigMap", "c", "", fmt.Sprintf("data: {k: v%d}", i%2))
+	})
+	s.says("TWO SOURCES", "Effects value-oscillation", "!no change back and forth yet")
 }

@@ -46,7 +46,7 @@ func (p *Pass) checkSampledNoops(track *history.Track) {
 	if sample.User != "" && f.Evidence.PeriodSeconds > activity.FastPace.Seconds() {
 		f.Severity = report.Info
 	}
-	if sample.User == "" {
+	if sample.User == "" && sample.MostlyBy == "" {
 		f.fix(findClient(track.Ref.Kind))
 		return
 	}

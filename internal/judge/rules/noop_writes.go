@@ -49,10 +49,14 @@ func checkNoopWrites(p *Pass, track *history.Track) {
 	slices.SortStableFunc(clients, func(a, b *shape.JudgedActivity) int { return cmp.Compare(b.Run.ProvenLevel(), a.Run.ProvenLevel()) })
 	busiest := clients[0]
 	severity := report.Info
-	if busiest.Run.ProvenLevel() >= activity.Fast {
+	spread := p.spreadOf(track, busiest)
+	if busiest.Run.ProvenLevel() >= activity.Fast || spread.isCostly() {
 		severity = report.Warning
 	}
 	f := p.Report(track, severity, nil)
+	if busiest.Run.ProvenLevel() < activity.Fast && spread.isCostly() {
+		f.note("The client sends such writes to %d %s objects, %.1f a second in all.", spread.objects, track.Ref.Kind, spread.perSecond)
+	}
 	// These writes show that a controller keeps reconciling, but not why. So the engine is told to prefer another finding as the cause.
 	f.Symptom, f.StoresNothing, f.Wasted = true, true, true
 	for _, client := range clients {

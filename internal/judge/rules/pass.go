@@ -43,6 +43,8 @@ type Pass struct {
 	findings []*Finding
 	// tooEarly has the objects that may yet get a finding.
 	tooEarly []report.Gap
+	// spreads is nil until spreadOf needs it.
+	spreads map[spreadKey]spread
 }
 
 // Check runs rules on all objects. It goes object by object, so that each is unpacked once, and lists the findings rule by rule.

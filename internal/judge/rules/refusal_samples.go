@@ -58,7 +58,7 @@ func (p *Pass) checkSampledRefusals(track *history.Track) {
 	if len(candidates) > 0 {
 		p.showCandidates(f, candidates)
 	}
-	if sample.User == "" {
+	if sample.User == "" && sample.MostlyBy == "" {
 		f.fix(findClient(track.Ref.Kind))
 		return
 	}

@@ -77,7 +77,11 @@ func (p *Pass) countedLoops(track *history.Track, counted outcome) []*object.Req
 		count := counted(sample.Counts)
 		// Conflicts that retries get past, and the odd blind write, come with many writes that do store something.
 		isNearlyAll := 5*count >= 4*(sample.Counts.All()-sample.Counts.DryRuns)
-		isFast := count >= MinCounted && sample.Counts.Span()*time.Duration(objects)/time.Duration(count) <= activity.FastPace
+		span := sample.Counts.Span()
+		pace := span * time.Duration(objects) / time.Duration(max(1, count))
+		// A short count may be of one resync, which reaches all objects at once.
+		isLastingLoad := span >= maxSpreadPace/2 && pace <= maxSpreadPace && spread{objects, float64(count) / span.Seconds()}.isCostly()
+		isFast := count >= MinCounted && (pace <= activity.FastPace || isLastingLoad)
 		isCaught := slices.ContainsFunc(ofType, func(other *history.Track) bool { return len(caughtLoops(other, counted)) > 0 })
 		return isNearlyAll && isFast && !isCaught
 	})
@@ -98,6 +102,9 @@ func (p *Pass) showSample(f *Finding, sample *object.RequestSample, counted outc
 	switch {
 	case sample.User == "":
 		f.note("The server's counters show no namespace, name or user.")
+		if sample.MostlyBy != "" {
+			f.note("Most of those that were caught in flight came from %s, for several objects.", sample.MostlyBy)
+		}
 	case f.Certainty == report.Seen:
 		f.note("%d of them were caught in flight, and all came from this client for this target.", sample.Caught)
 	default:
@@ -134,7 +141,7 @@ func requestWords(sample *object.RequestSample) string {
 // blameSamples names the users, each with the field manager that goes by its name, if the object has one.
 func (f *Finding) blameSamples(o *object.Object, samples []*object.RequestSample) {
 	for _, sample := range samples {
-		writer := &history.Writer{User: sample.User, Subresource: sample.Subresource}
+		writer := &history.Writer{User: cmp.Or(sample.User, sample.MostlyBy), Subresource: sample.Subresource}
 		if entries := entriesOf(o, sample.User); len(entries) > 0 {
 			writer.Manager = entries[0].Manager
 		}
