@@ -30,10 +30,12 @@ var unboundedGrowth = &Rule{
 	Doc: Doc{
 		Group:    LoopGroup,
 		Severity: "warning",
-		Summary:  "A list, a map or a text only ever grows.",
+		Summary:  "A list, a map, a text or a replica count only ever grows.",
 		Meaning:  "A writer appends on every reconcile and never drops an item. In the end the server refuses the object for its size.",
 		Detection: fmt.Sprintf("A field grows in %d or more writes in a row, at least once a minute, "+
-			"or holds the same items many times. A list in status may keep %d items.", minGrowths, maxHistory),
+			"or holds the same items many times. A list in status may keep %d items. "+
+			"Or a controller raises a child's replicas %d times in a row, far beyond the counts in the owner's spec.",
+			minGrowths, maxHistory, minRaises),
 		Cure: "Change the writer's code to replace or drop old items. Then trim the field once.",
 	},
 	Verdict:  "ENDLESS GROWTH",
@@ -51,6 +53,7 @@ func checkUnboundedGrowth(p *Pass, track *history.Track) {
 	if o == nil || track.MetadataOnly || tools.IsHelmRecord(o) {
 		return
 	}
+	checkRunawayCount(p, track)
 	if reportFull(p, track) {
 		return
 	}
