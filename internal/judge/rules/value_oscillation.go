@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 	"unique"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/fields"
@@ -100,9 +102,12 @@ func reportOscillation(p *Pass, track *history.Track, field *shape.ChangingField
 			how = "in a cycle"
 		}
 		f.say("%s changing %s %s", f.keeps(), f.Path, how)
-		p.adviseOnOneWriter(f, steps, values)
-		// If no error explains the changes, two copies of a program may be writing under one name.
-		f.mayBeTwoWriters = f.Evidence.Failure == nil
+		isExplained := showFailingState(f, steps) || (f.Field.Under("status") && explainByOtherWrite(f, steps, perRound))
+		if !isExplained {
+			p.adviseOnOneWriter(f, steps, values)
+			// Two copies of a program may be writing under one name.
+			f.mayBeTwoWriters = true
+		}
 	}
 	run := p.showSteps(f, field.Series, steps, perRound)
 	f.noteCeiling(p, field.Excuses.Exceeded)
@@ -134,7 +139,7 @@ func explainShuffle(f *Finding) {
 	}
 	f.say("%s reordering %s", f.keeps(), f.Path)
 	f.advise("This needs a code change in %s: it must sort the items before it writes them. "+
-		"Only their order changes, probably because they come from an unordered map, such as a Go map.", f.codeToChange())
+		"Only their order changes, probably because they come from a map, which has no fixed order.", f.codeToChange())
 }
 
 // isMarker reports whether one process keeps setting a field to one value and removing it, as it does to mark work in progress.
@@ -175,8 +180,9 @@ func distinctValues(steps []history.Step) []string {
 }
 
 func (p *Pass) adviseOnOneWriter(f *Finding, steps []history.Step, values []string) {
-	if showFailingState(f, steps) {
-		return
+	// Without quotes, a reader cannot see where a value of several words ends.
+	if slices.ContainsFunc(values, func(text string) bool { return strings.Contains(text, " ") }) {
+		values = lists.Map(values, strconv.Quote)
 	}
 	between := plain.List(values, 3)
 	if len(between) > 80 {
