@@ -61,7 +61,14 @@ func explainRecreation(p *Pass, f *Finding) {
 }
 
 // deletionWords is how a program says that it deletes something itself. "Was deleted" is how it reacts to the deletion by another.
-var deletionWords = regexp.MustCompile(`(?i)\b(?:deleting|removing|pruning)\b|^(?:\[[^\]]*\] )?(?:successfully )?deleted?\b`)
+var deletionWords = regexp.MustCompile(`(?i)\b(?:deleting|removing|pruning)\b|^(?:\[[^\]]*\] )?(?:successfully )?deleted?\b|^recreating\b`)
+
+// absenceWords show that a program only creates again what it has found to be gone.
+var absenceWords = regexp.MustCompile(`(?i)\b(?:missing|not found|was deleted|been deleted)\b|recreating (?:the )?deleted`)
+
+func admitsDeletion(message string) bool {
+	return deletionWords.MatchString(message) && !absenceWords.MatchString(message)
+}
 
 // loggedDeletion returns a line in which a program keeps saying that it deletes the finding's object, and the pod that logs it.
 func (p *Pass) loggedDeletion(f *Finding) (line *history.LogMessage, pod string) {
@@ -70,7 +77,7 @@ func (p *Pass) loggedDeletion(f *Finding) (line *history.LogMessage, pod string)
 			// A line under the name of an owner may be about any of its children.
 			isAboutIt := track == f.Track || object.MentionsKind(message.Message, f.Object.Kind)
 			repeats := message.Tally.Count() > 1 && f.goesOnWith(message)
-			if isAboutIt && repeats && !message.Failed && !message.Complains && deletionWords.MatchString(message.Message) {
+			if isAboutIt && repeats && !message.Failed && !message.Complains && admitsDeletion(message.Message) {
 				return message, track.Log().Pod
 			}
 		}
@@ -113,6 +120,8 @@ func nameOfDeleter(deleter *history.Writer) string {
 func explainOwnDeletion(f *Finding, creator string) {
 	differs := f.Track.DiffersFromPredecessor()
 	switch {
+	case explainMutatedCreation(f, creator):
+		return
 	case !f.Track.WasRead():
 		// The object is known only from an audit log without bodies.
 		f.note("The audit log does not show how each one differs from the one before.")

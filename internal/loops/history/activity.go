@@ -101,7 +101,9 @@ func (t *Track) count(entry Occurrence) {
 		counted.program = value.Intern(cmp.Or(write.Program, write.Manager))
 	}
 	// A body is large, so that of a write which stored something is kept only once such writes repeat.
-	if entry.After == nil || counted.Tally.Count() >= activity.MinRepeats {
+	// What a webhook does to each creation matters after fewer.
+	isMutatedAgain := entry.Outcome == activity.Created && counted.Tally.Count() > 1 && entry.Write != nil && entry.Write.Mutations != nil
+	if entry.After == nil || counted.Tally.Count() >= activity.MinRepeats || isMutatedAgain {
 		counted.Request = entry.Write
 	}
 }

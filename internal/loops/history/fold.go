@@ -276,11 +276,25 @@ func differences(earlier, later *object.Object) (paths []string) {
 	}
 	comparer := fields.Comparer{Layout: fields.Guessing(fields.OwnedLayout(later, earlier)), Leaves: true}
 	for _, change := range comparer.Objects(earlier, later) {
-		if len(paths) < enough && !change.Path.Under("status") && !change.Path.Under("metadata", "finalizers") {
+		isContent := !change.Path.Under("status") && !change.Path.Under("metadata", "finalizers") && !isAllocated(later, change.Path)
+		if len(paths) < enough && isContent {
 			paths = append(paths, change.Path.String())
 		}
 	}
 	return paths
+}
+
+// isAllocated reports whether the server chooses a field anew for each object. It then differs because of the recreation, and is not its
+// cause.
+func isAllocated(o *object.Object, path fields.Path) bool {
+	name := path.Last().Name
+	switch {
+	case o.Is("", "Service"):
+		return slices.Contains([]string{"clusterIP", "clusterIPs", "nodePort", "healthCheckNodePort"}, name)
+	case o.Is("batch", "Job"):
+		return strings.HasSuffix(name, "controller-uid")
+	}
+	return false
 }
 
 // revisionOf returns a text that differs between two pods or Jobs that run something else. It is "" for other kinds.
