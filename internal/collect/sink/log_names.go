@@ -44,6 +44,7 @@ const samePass = 100 * time.Millisecond
 func (s *Sink) NameLine(line *object.LogLine, at time.Time) (isNamed bool) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
+	s.noteDroppedField(line)
 	ref, found := s.engine.NamedInWords(line)
 	previous, hasPrevious := s.lastNamed[line.Pod]
 	delete(s.lastNamed, line.Pod)

@@ -41,6 +41,8 @@ type Sink struct {
 	ifQuiet []report.Gap
 	// strayErrors has the logged errors that name no object, by pod and template.
 	strayErrors map[string]*strayError
+	// droppedFields has what the logs say that the server does not store.
+	droppedFields map[droppedField]bool
 	// lastNamed has the latest line that NameLine has got from each pod, if an object was found in it.
 	lastNamed map[string]namedLine
 	// told is what a run with --watch has printed so far.
@@ -57,6 +59,7 @@ type Sink struct {
 func New(analysis engine.Options, progress *collect.Progress) *Sink {
 	s := &Sink{engine: engine.New(analysis), progress: progress, releases: map[*desired.Release]*redact.Release{}}
 	s.strayErrors, s.lastNamed = map[string]*strayError{}, map[string]namedLine{}
+	s.droppedFields = map[droppedField]bool{}
 	// The report repeats these paths and flags in its commands. They must stay readable even if a Secret has the same value.
 	s.redactor.Spare(append(filepath.SplitList(analysis.Kubectl.Kubeconfigs), analysis.Kubectl.Flags...)...)
 	s.redactor.Spare(analysis.From...)
@@ -173,6 +176,7 @@ func (s *Sink) Result() collect.Result {
 		coverage.Unchecked = append(coverage.Unchecked, redact.Hide(&s.redactor, s.ifQuiet)...)
 		coverage.Unchecked = append(coverage.Unchecked, s.repeatedStrayError(coverage.Until)...)
 	}
+	result.Report.Coverage.Unchecked = append(result.Report.Coverage.Unchecked, redact.Hide(&s.redactor, s.droppedFieldNotices())...)
 	if stream := result.Report.FieldStream; stream != nil {
 		result.Report.FieldStream = s.locked(stream)
 	}
