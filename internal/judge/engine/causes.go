@@ -140,7 +140,7 @@ func (l *linker) isAskedFor(f *rules.Finding) bool {
 	}
 	concerned := append([]*history.Track{f.Track}, f.Involves...)
 	if isRanked(f) {
-		concerned = append(concerned, l.graph.Ancestors(f.Track)...)
+		concerned = slices.Concat(concerned, l.graph.Ancestors(f.Track), l.graph.Claimants(f.Track))
 	}
 	for _, ref := range slices.Concat(f.Explains, f.AppObjects) {
 		concerned = append(concerned, l.graph.Named(ref))
