@@ -106,6 +106,11 @@ func (v *view) effects(incident *verdict.Incident) {
 	shown := lists.Head(byObject, maxObjects)
 	for _, on := range shown {
 		effect := "on " + nameOf(on[0].Object, root.Namespace) + ": " + gistOf(mostTelling(on))
+		// A field alone does not tell the reader what its changes lead to, such as rollouts.
+		leadsFurther := func(f report.Finding) bool { return f.Display.Brief != "" && f.Path != "" }
+		if at := slices.IndexFunc(on, leadsFurther); at >= 0 && mostTelling(on).Display.Brief == "" {
+			effect += ", and " + on[at].Display.Brief
+		}
 		rows = append(rows, []span{literal(rulesOf(on)), text(effect)})
 	}
 	if len(reads) > 0 {

@@ -83,7 +83,8 @@ func TestHeadlines(t *testing.T) {
 	}
 	for want, r := range map[string]report.Report{
 		"NOTHING CHECKED: no object was found.":                                                         {},
-		"NO LOOP SEEN in 3 objects. The data has no earlier versions, so changes could not be checked.": reportOf("flapping"),
+		"NO LOOP SEEN in 3 objects. The data has no earlier versions: " +
+			"either nothing has changed lately, or the changes are not in it.": reportOf("flapping"),
 
 		"WOBBLE: it wobbles. This happens on 2 objects in all.":     reportOf("scan", madeUp("a"), madeUp("b")),
 		"2 PROBLEMS. The first is on Service/a: it wobbles.":        reportOf("scan", changed("a", unfolded), madeUp("b")),
@@ -95,7 +96,8 @@ func TestHeadlines(t *testing.T) {
 			f.Severity = report.Info
 		})),
 	} {
-		if got, _, _ := strings.Cut(human(t, r, Options{}), "\n"); got != want {
+		headline, _, _ := strings.Cut(human(t, r, Options{}), "\n\n")
+		if got := strings.Join(strings.Fields(headline), " "); got != want {
 			t.Errorf("%q, want %q", got, want)
 		}
 		var out bytes.Buffer
@@ -158,5 +160,12 @@ func TestSiblingsAreJoinedWithinTheWidth(t *testing.T) {
 		if got := strings.Join(condensed(paths, width), " "); got != want {
 			t.Errorf("%s, want %s", got, want)
 		}
+	}
+}
+
+func TestAWideRowOfATableHasNoBlankLine(t *testing.T) {
+	lines := aligned(40, [][]span{{text("first, second, third"), text(strings.Repeat("x", 39))}})[0]
+	if len(lines) != 2 {
+		t.Errorf("got %v", lines)
 	}
 }

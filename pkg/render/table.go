@@ -62,7 +62,10 @@ func (t *table) lines(row []span) (lines [][]span) {
 	overflows := func(part string) bool { return part != "" && indent+widthOf(text(part)) > t.room }
 	// If a word of the last cell does not fit beside the other cells, the whole cell goes below them.
 	if indent > gutter && slices.ContainsFunc(wrapped(last.text, t.room-indent), overflows) {
-		lines = append(lines, line)
+		// Nothing is left of the line if its only cell has got a line of its own.
+		if hasCell := len(row) > 2 || !t.squeezes(row); hasCell {
+			lines = append(lines, line)
+		}
 		line, indent = []span{spaces(gutter)}, gutter
 	}
 	for _, part := range wrapped(last.text, t.room-indent) {

@@ -67,7 +67,7 @@ func (l *linker) noteOwnerIsReconciled(f *rules.Finding) {
 	if !f.Track.Last().HasController() {
 		return
 	}
-	note := fmt.Sprintf("Each change makes a controller reconcile %s, which owns this object.", owner)
+	note := fmt.Sprintf("Each change can make a controller reconcile %s, which owns this object.", owner)
 	f.Evidence.Notes = append(f.Evidence.Notes, note)
 }
 

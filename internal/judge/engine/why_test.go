@@ -261,3 +261,60 @@ status: {resources: [{version: v1, kind: ConfigMap, namespace: shop, name: c}]}}
 	})
 	s.says("TWO SOURCES", "Effects value-oscillation", "!no change back and forth yet")
 }
+
+func TestAReplicaCountThatRunsAway(t *testing.T) {
+	for name, c := range map[string]struct {
+		counts []int
+		want   string
+	}{
+		"doubling":              {[]int{4, 5, 7, 11}, "keeps raising .spec.replicas, which has reached 11"},
+		"steadily, without end": {[]int{10, 20, 30, 40}, "ENDLESS GROWTH"},
+		"to shards by replicas": {[]int{4, 8, 12, 16}, "!ENDLESS GROWTH"},
+		"to the stated count":   {[]int{1, 2, 3, 4}, "!ENDLESS GROWTH"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newStory(t)
+			s.ring("spec: {shards: 4, replicas: 4}")
+			for _, count := range c.counts {
+				s.wait(30 * time.Second)
+				s.show(`{apiVersion: apps/v1, kind: StatefulSet, spec: {replicas: %d}, metadata: {name: db, namespace: shop, %s,
+resourceVersion: REVISION, managedFields: [{manager: ringer, operation: Update, time: NOW,
+fieldsV1: {"f:metadata": {"f:ownerReferences": {}}, "f:spec": {"f:replicas": {}}}}]}}`, count, ownedByRing)
+			}
+			s.says(c.want)
+		})
+	}
+}
+
+func TestAStatusThatShowsEachReconcileLeadsToTheWriteThatStartsIt(t *testing.T) {
+	s := newStory(t)
+	s.repeat(7, func(i int) {
+		const status = "status: {step: %s, checked: %s}"
+		s.stores("runner", customType, "r", "", fmt.Sprintf(status, "busy", uuid(i)))
+		s.stores("task", customType, "r", "", fmt.Sprintf(status, "busy", uuid(i+1)))
+		s.wait(5 * time.Second)
+		s.stores("runner", customType, "r", "", fmt.Sprintf(status, "idle", uuid(i+1)))
+	})
+	s.says("a separate write by task gives .status.checked a new value", "!Two programs")
+}
+
+func TestWhatDiffersInARecreatedService(t *testing.T) {
+	for webhook, want := range map[string]string{"lb.example.com": "admission changes /spec/class", "": "the same as the one before"} {
+		s := newStory(t)
+		for i := range 6 {
+			s.wait(time.Minute)
+			s.revision++
+			write := requestBy("operator", "create", "v1 Service", "web")
+			write.Stored = uint64(s.revision)
+			if webhook != "" {
+				write.Mutations = []object.Mutation{{Webhook: webhook, Pointer: "/spec/class"}}
+			}
+			stored := fmt.Sprintf(`{apiVersion: v1, kind: Service, spec: {class: lb, clusterIP: 192.0.2.%[1]d},
+metadata: {name: web, namespace: shop, uid: u%[1]d, resourceVersion: '%d', creationTimestamp: %q}}`,
+				i, s.revision, s.now.Format(time.RFC3339))
+			s.engine.Observe(&object.Observation{Object: parse(t, stored), Write: &write, At: s.now})
+			s.audited(requestBy("operator", "delete", "v1 Service", "web"))
+		}
+		s.says(want, "!clusterIP")
+	}
+}

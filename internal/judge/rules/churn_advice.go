@@ -80,6 +80,7 @@ func adviseOnChurn(f *Finding, o *object.Object, latest history.Step) {
 		f.KeepsFixes = conditionType != "" && f.Track.Field(f.Field.Parent().Child("status")) == nil
 		f.advise("This needs a code change in %s: it must change lastTransitionTime only when the condition's status changes. "+
 			"In Go, use meta.SetStatusCondition, and write status only if it returns true.", f.who("the controller"))
+
 	case latest.IsOwnVersion, isInCopyOfMetadata(o, f.Field):
 		f.Rank = min(f.Rank, ownVersionRank)
 		adviseOnOwnVersion(f)

@@ -149,6 +149,10 @@ func (f *Finding) adviseOnTrigger() {
 		return
 	}
 	if t.PreviousImage != "" {
+		if IsCustom(f.Track) {
+			f.advise("Check that the CRD of %s was upgraded with the controller. "+
+				"An older CRD drops new fields, so the controller would see a difference in each reconcile.", f.Object.Kind)
+		}
 		f.advise("An older controller may not understand what a newer one has stored. If that is no risk here, "+
 			"try the image %s again. The loop began right after it was replaced.", t.PreviousImage)
 		return

@@ -69,7 +69,7 @@ func lackOfHistory(coverage report.Coverage) string {
 	if coverage.Changes > 0 || !coverage.Since.IsZero() || !coverage.CutAt.IsZero() {
 		return ""
 	}
-	return " The data has no earlier versions, so changes could not be checked."
+	return " The data has no earlier versions: either nothing has changed lately, or the changes are not in it."
 }
 
 // noDifference counts only the objects that had a desired state to be compared with.

@@ -3,6 +3,7 @@ package files
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -77,6 +78,9 @@ func (r *reading) whyEmpty(path string) error {
 		if err == nil && filepath.IsLocal(inner) {
 			return fmt.Errorf("nothing in it can be read; %s: %w", inner, problem.Cause)
 		}
+	}
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() == 0 {
+		return errors.New("is empty, and so holds no Kubernetes objects")
 	}
 	return errors.New("holds no Kubernetes objects")
 }
