@@ -71,6 +71,7 @@ func (p *predictor) findPhantoms(changes []fields.Change) {
 func (p *predictor) findValueless(changes []fields.Change) {
 	changed := fields.PathsOf(changes)
 	for _, key := range p.nullKeys() {
+		// A key under a Secret's stringData is stored under data.
 		path := key.AsData()
 		if !changed.Overlaps(path) {
 			detail := fields.Change{Path: path, From: "null", To: `""`}
@@ -100,10 +101,11 @@ func (p *predictor) blameForWrite() {
 // descends into the maps and lists that the server merges. An atomic value is compared as a whole, because the server replaces
 // it as a whole.
 func (p *predictor) walkPhantoms(path fields.Path, written string, stored *fields.Tree, changed *fields.PathSet) {
+	// stored is the part of the live object at path, so the empty path gives its value.
 	live := stored.At(nil)
 	// A chart renders an empty map of annotations as null. The annotations of others are then no difference from the manifest.
-	isEmptyMap := written == "null" && live != "" && (path.Is("metadata", "annotations") || path.Is("metadata", "labels"))
-	if isIncidental(path, written) || isEmptyMap || changed.Covers(path) || value.Equal(written, live) {
+	isNullMap := written == "null" && live != "" && (path.Is("metadata", "annotations") || path.Is("metadata", "labels"))
+	if isIncidental(path, written) || isNullMap || changed.Covers(path) || value.Equal(written, live) {
 		return
 	}
 	// A client-side patch merges even an atomic map.
@@ -140,82 +142,73 @@ func isIncidental(path fields.Path, written string) bool {
 	return path.Is("metadata", "namespace")
 }
 
-// addPhantom records a difference, with the first kind that fits. If none fits, Kind keeps its zero value, Rewritten.
+// addPhantom records a difference between the manifest's value, written, and the stored one.
 func (p *predictor) addPhantom(path fields.Path, written, live string, atomic bool) {
 	phantom := Phantom{Path: path, Atomic: atomic}
 	phantom.Details = []fields.Change{{Path: path, From: value.Canonical(written), To: value.Canonical(live)}}
-	storedWhole := atomic && live != ""
-	if storedWhole {
+	// An atomic value that is stored is split into its leaves, so that the report can show which of them differ.
+	if atomic && live != "" {
 		phantom.Details = fields.Comparer{Layout: p.Type.Shape, Positions: true, Leaves: true}.Values(path, written, live)
 	}
-	switch {
-	case len(phantom.Details) == 0:
+	if len(phantom.Details) == 0 {
 		return
-	case p.Confirmed && slices.ContainsFunc(phantom.Details, p.isIgnored):
-		phantom.Kind = Ignored
+	}
+	phantom.Kind = p.classify(phantom, written, live)
+	if phantom.Kind == Ignored {
+		// A setting that has no effect matters more than the defaults beside it.
 		phantom.Details = lists.Filter(phantom.Details, p.isIgnored)
-	case lists.All(phantom.Details, isVanishing):
-		phantom.Kind = Emptied
-	case sameQuantity(written, live):
-		phantom.Kind = Respelled
-	case storedWhole && value.IsList(live) && fields.IsReordering(value.Canonical(written), value.Canonical(live)):
-		phantom.Kind = Reordered
-	// Every part that differs has a value in the manifest, so none of them is a default.
-	case storedWhole && !slices.ContainsFunc(phantom.Details, func(d fields.Change) bool { return value.IsEmpty(d.From) }):
-		phantom.Kind = Rewritten
-	case storedWhole || value.IsEmpty(written):
-		phantom.Kind = Defaulted
-	// Even the local patch, which no server has seen, leaves the live value. So the patch cannot express the difference.
-	case p.Applier.Method == merge.ClientSide && value.Equal(path.In(p.merged.JSON), live):
-		phantom.Kind = Inexpressible
 	}
 	p.Phantoms = append(p.Phantoms, phantom)
 }
 
-func isVanishing(detail fields.Change) bool { return detail.To == "" && value.IsEmpty(detail.From) }
-
-// isIgnored reports whether the server receives a setting and does not store it. A false or 0 counts as a setting only if the
-// Go type tells it apart from an unset field, as with hostUsers.
-func (p *predictor) isIgnored(detail fields.Change) bool {
-	if detail.To != "" || detail.Path.In(p.After.JSON) != "" {
-		return false
+// classify returns the first kind that fits a difference. written is the manifest's value, and live the stored one or "".
+func (p *predictor) classify(phantom Phantom, written, live string) PhantomKind {
+	storedWhole := phantom.Atomic && live != ""
+	// The server fills in a default only where the manifest has nothing, or an empty value.
+	leavesRoomForDefault := value.IsEmpty(written)
+	if storedWhole {
+		leavesRoomForDefault = slices.ContainsFunc(phantom.Details, func(d fields.Change) bool { return value.IsEmpty(d.From) })
 	}
-	isZero := detail.From == "false" || detail.From == "0"
-	isSetting := !value.IsEmpty(detail.From) || (isZero && object.IsBuiltIn(p.Live.Group()))
-	if !isSetting || p.asNormalised.At(detail.Path) == "" {
-		return false
+	switch {
+	case p.Confirmed && slices.ContainsFunc(phantom.Details, p.isIgnored):
+		return Ignored
+	case lists.All(phantom.Details, isVanishing):
+		return Emptied
+	case sameQuantity(written, live):
+		return Respelled
+	case storedWhole && value.IsList(live) && fields.IsReordering(value.Canonical(written), value.Canonical(live)):
+		return Reordered
+	case leavesRoomForDefault:
+		return Defaulted
+	// merged is the live object after kubectl's patch, before any server has seen it. If even that keeps the live value, the patch
+	// cannot express the difference.
+	case !storedWhole && p.Applier.Method == merge.ClientSide && value.Equal(phantom.Path.In(p.merged.JSON), live):
+		return Inexpressible
 	}
-	// A client-side patch can lose a list item on the way.
-	return p.Applier.Method != merge.ClientSide || detail.Path.Last().Kind == fields.ByName
+	return Rewritten
 }
 
+func isVanishing(detail fields.Change) bool { return detail.To == "" && value.IsEmpty(detail.From) }
+
+// isIgnored reports whether the server receives a setting and does not store it.
+func (p *predictor) isIgnored(detail fields.Change) bool {
+	// After is the object that the dry run has returned.
+	if isStored := detail.To != "" || detail.Path.In(p.After.JSON) != ""; isStored {
+		return false
+	}
+	// A false or 0 is a setting only in a built-in type whose Go struct tells it from an unset field, as with hostUsers. asNormalised is
+	// the manifest after a round trip through that struct, so it has lost the other zero values.
+	isZero := detail.From == "false" || detail.From == "0"
+	mayBeSetting := !value.IsEmpty(detail.From) || (isZero && object.IsBuiltIn(p.Live.Group()))
+	isSetting := mayBeSetting && p.asNormalised.At(detail.Path) != ""
+	// A client-side patch can lose a list item on the way, so the server may never have received it.
+	mayBeLost := p.Applier.Method == merge.ClientSide && detail.Path.Last().Kind != fields.ByName
+	return isSetting && !mayBeLost
+}
+
+// sameQuantity also accepts b if it is a, rounded up to the precision that the server stores.
 func sameQuantity(a, b string) bool {
 	first, errFirst := resource.ParseQuantity(value.Text(a))
 	second, errSecond := resource.ParseQuantity(value.Text(b))
 	return errFirst == nil && errSecond == nil && (first.Cmp(second) == 0 || merge.RoundedUp(a) == b)
-}
-
-// allocatedFields are the fields for which each dry run picks a new value. A real apply picks one only once.
-var allocatedFields = []string{"nodePort", "healthCheckNodePort", "clusterIP"}
-
-// findStamps finds the values that a webhook changes on every write, by comparing two dry runs. Both runs can fall in the same
-// second and get the same timestamp, so any value that looks like a time counts too.
-func (p *predictor) findStamps(changes []fields.Change) {
-	// Only a value that does not come from the manifest can come from a webhook.
-	foreign := lists.Filter(changes, func(change fields.Change) bool {
-		scalar := change.To != "" && !value.IsMap(change.To) && !value.IsList(change.To)
-		return scalar && !value.Equal(p.asNormalised.At(change.Path), change.To)
-	})
-	if len(foreign) == 0 {
-		return
-	}
-	again, err := p.dryRun()
-	for _, change := range foreign {
-		differs := err == nil && !value.Equal(change.Path.In(again.JSON), change.Path.In(p.After.JSON))
-		madeUp := differs || value.IsTime(change.To)
-		if madeUp && !slices.Contains(allocatedFields, change.Path.Last().Name) {
-			p.Stamps = append(p.Stamps, change)
-			p.markReported(change.Path)
-		}
-	}
 }
