@@ -8,7 +8,8 @@ import (
 func TestASourceBringsTheTargetThatItDoesNotOwn(t *testing.T) {
 	l := ownServer(t)
 	installApp(t, l, "external-secrets.io", "ExternalSecret", "default", "{target: {name: db, creationPolicy: Orphan}}")
-	target := mustApply(t, l.Client, parse(`{apiVersion: v1, kind: Secret, type: Opaque, metadata: {namespace: default, name: db}}`), "setup")
+	const secret = `{apiVersion: v1, kind: Secret, type: Opaque, metadata: {namespace: default, name: db}}`
+	target := mustApply(t, l.Client, parse(secret), "setup")
 	for turn := range 8 {
 		patch := fmt.Sprintf(`{"metadata":{"labels":{"team":"t%d"}}}`, turn%2)
 		_, err := mergePatch(t.Context(), l.Client, target, []string{"left", "right"}[turn%2], patch)

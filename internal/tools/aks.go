@@ -9,7 +9,7 @@ var aks = &Tool{
 	Managers: []Manager{{
 		Names:   []string{"admissionsenforcer"},
 		About:   "AKS's admissions enforcer",
-		Insists: "keeps every webhook away from system namespaces",
+		Insists: "makes sure that no admission webhook is called for system namespaces",
 		GiveWay: aksDisableEnforcer,
 	}},
 }
@@ -19,10 +19,11 @@ func aksDisableEnforcer(f remedy.Target) []report.Fix {
 		return nil
 	}
 	return []report.Fix{{
-		Summary: "Put the expressions that AKS adds into the webhook's own namespaceSelector. Then both agree.",
+		Summary: "Put the expressions that AKS adds into the namespaceSelector that the other writer sets, in its chart or its settings. " +
+			"Then both agree.",
 	}, {
-		Summary: "Without the enforcer, the webhook is also called for system namespaces. If it fails there, it can stop system pods. " +
-			"If you accept that, turn the enforcer off instead, with this annotation in the source of the webhook configuration.",
+		Summary: "A riskier way is to turn the enforcer off. The admission webhook is then also called for system namespaces, and can " +
+			"stop system pods if it fails. If you accept that, put this annotation into the source of the webhook configuration.",
 		Snippet: remedy.Lines("metadata:", "  annotations:", `    admissions.enforcer/disabled: "true"`),
 	}}
 }

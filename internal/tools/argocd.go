@@ -108,8 +108,8 @@ var argoTrackingID = fields.Of("metadata", "annotations", "argocd.argoproj.io/tr
 
 // argoKeepOne is the cure for an object that two Applications deploy.
 const argoKeepOne = "Choose the Application that gives up the object. " +
-	"In its source, annotate the object with argocd.argoproj.io/sync-options: Prune=false and sync, so that Argo CD does not delete it. " +
-	"Then remove the object from that source."
+	"In its source, give the object the annotation argocd.argoproj.io/sync-options: Prune=false, so that Argo CD does not delete it. " +
+	"Sync that Application. Only then remove the object from its source."
 
 // argoClaims returns the objects that an Application deploys to this cluster. Hooks and objects that wait to be pruned do not count.
 func argoClaims(app *object.Object) (claims []Claim) {

@@ -30,9 +30,8 @@ var certificateName = fields.Of("metadata", "annotations", "cert-manager.io/cert
 
 const (
 	ownSecretName = "Give each Certificate a secretName of its own, or delete all but one."
-	oneIsIssued   = "Since 1.13.2, cert-manager issues only one of them, " +
-		"so the Secret may lack the names that the other Certificates ask for. " +
-		"Older versions issue them in turn, which counts against the issuer's rate limits."
+	oneIsIssued   = "Before 1.13.2, cert-manager issues these Certificates in turn, which counts against the issuer's rate limits. " +
+		"From 1.13.2 on, it issues only one of them, so the Secret may lack the names that the others ask for."
 )
 
 func certificateClaims(o *object.Object) []Claim {

@@ -66,8 +66,9 @@ func externalSecretsOnePerKey(f remedy.Target) []report.Fix {
 			"To share the Secret, set spec.target.creationPolicy: Merge in every ExternalSecret except the Secret's owner."}}
 	}
 	if !slices.Contains(f.Setters, f.Writer) {
-		return []report.Fix{{Summary: "With spec.target.creationPolicy: Merge, External Secrets no longer creates the Secret. " +
-			"If something else does, set that policy in the ExternalSecret. It then keeps the keys of other writers."}}
+		return []report.Fix{{Summary: "If the other writer creates this Secret, " +
+			"set spec.target.creationPolicy: Merge in the ExternalSecret. External Secrets then keeps the keys of other writers, " +
+			"but it no longer creates the Secret itself."}}
 	}
 	return []report.Fix{{Summary: "Give each key one source: " +
 		"remove the key from the ExternalSecret, or stop the other writer from setting it. " +

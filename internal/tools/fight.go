@@ -45,7 +45,7 @@ func Fight(field remedy.Target, writers []report.Writer, course Course) []report
 	}
 	lead, canAgree := agreeInFight(field, sides, course)
 	if !canAgree {
-		lead = report.Fix{Summary: whoGivesWay(sides)}
+		lead = report.Fix{Summary: whoGivesWay(sides, field.Object)}
 	}
 	fixes := append([]report.Fix{lead}, toolFixes(field, sides)...)
 	if len(fixes) == 1 {
@@ -156,7 +156,7 @@ func adviceWithoutIgnoreRule(field remedy.Target, sides []side, course Course) s
 }
 
 // whoGivesWay says which writer should stop, and why. sides is sorted by sidesOf, and has at least two writers.
-func whoGivesWay(sides []side) string {
+func whoGivesWay(sides []side, o *object.Object) string {
 	first, second := sides[0], sides[1]
 	switch {
 	case second.Insists != "":
@@ -172,10 +172,14 @@ func whoGivesWay(sides []side) string {
 			first.label, second.label)
 	// The other writer is a controller. Here the second side gives way, as an exception to the order of the roles.
 	case first.Role == Autoscaler:
+		source := "the resource that " + second.label + " builds this object from"
+		if owner, owned := o.Owner(); owned {
+			source = owner.String()
+		}
 		return fmt.Sprintf("%s should leave the field alone: the autoscaler follows the load. "+
-			"Remove the replica count from the resource that %[1]s builds this object from, "+
-			"or point the autoscaler at that resource. If the count that %[1]s sets is right, pause or remove the autoscaler instead.",
-			second.label)
+			"Remove the replica count from %[2]s, or point the autoscaler at that resource. "+
+			"If the count that %[1]s sets is right, pause or remove the autoscaler instead.",
+			second.label, source)
 	case IsBuiltInController(second.name) && !IsBuiltInController(first.name):
 		return fmt.Sprintf("%s should leave the field alone: %s is a part of Kubernetes, and will keep setting the field. "+
 			"Make %[1]s keep the existing value.", first.label, second.label)

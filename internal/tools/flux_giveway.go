@@ -69,8 +69,8 @@ func helmReleaseGiveWay(f remedy.Target) []report.Fix {
 	}
 	where := "Append this rule to spec.driftDetection.ignore of " + name + "." + whereToEdit(app) + caveat
 	fix := report.Fix{
-		Summary: "With the rule below, Flux no longer corrects the field. Then " + change +
-			" in Git is deployed only by an upgrade. An upgrade still writes the chart's value. " + where,
+		Summary: "The ignore rule below has a cost: Flux no longer corrects drift in this field. Then " + change +
+			" in Git is deployed only by a Helm upgrade, which still writes the chart's value. " + where,
 		Snippet: remedy.Lines("spec:", "  driftDetection:", "    ignore:", rule),
 	}
 	// The HelmRelease was not read, so its mode is unknown.

@@ -20,7 +20,7 @@ var kubernetes = &Tool{
 			Names: []string{"clusterrole-aggregation-controller"},
 			About: "Kubernetes' role aggregation",
 			Insists: "fills the rules of each ClusterRole that has an aggregationRule. " +
-				"Leave .rules out of such a role, and do not compare it",
+				"If the manifest of this role has .rules, remove them there",
 		},
 		{Names: []string{"before-first-apply"}, About: "no writer: what was there before the first server-side apply"},
 		{Names: []string{"ancient-changes"}, About: "no writer: the oldest entries, merged by the server"},

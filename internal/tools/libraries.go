@@ -10,7 +10,7 @@ import (
 var clientLibraries = &Tool{
 	Managers: []Manager{
 		{Names: []string{"Mozilla"}, About: "a web console", Role: Hand},
-		{Names: []string{"manager"}, About: "kubebuilder's default name, which several operators can share"},
+		{Names: []string{"manager"}, About: "a name that many operators use, as it is kubebuilder's default"},
 		{Names: []string{"Go-http-client", "main"}, About: "some Go program that sets no name"},
 		{Names: []string{"OpenAPI-Generator"}, About: "some program that sets no name, usually Python"},
 		{Names: []string{"fabric8-kubernetes-client"}, About: "some Java program that sets no name"},

@@ -41,7 +41,7 @@ func (v *view) busiest() {
 		}
 	})
 	v.under("Busiest")
-	v.paragraph(faint("This activity has a healthy reason, or is too little to judge:"))
+	v.paragraph(faint("This activity is not a problem by itself, or is too little to judge:"))
 	v.add(item{Form: entriesForm, Header: []string{"Times", "Where", "Why it is not reported"}, Rows: rows, indent: textIndent})
 }
 

@@ -40,11 +40,10 @@ func (v *view) controller(f report.Finding) {
 		label = "Programs"
 	}
 	v.under(label)
-	// Copy marks each of several copies of one program that run at the same time. all has the likeliest program first. Copies among the
-	// less likely candidates are no reason for alarm.
-	all, isCopy := f.Controller.All(), func(p report.Program) bool { return p.Copy }
-	copies := lists.Count(all, isCopy)
-	if copies > 1 && (all[0].Copy || slices.ContainsFunc(known, isCopy)) {
+	// Copy marks each of several copies of one program that run at the same time. Copies that are only candidates may have nothing to do
+	// with the object, so they are no reason for alarm.
+	isCopy := func(p report.Program) bool { return p.Copy }
+	if copies := lists.Count(f.Controller.All(), isCopy); copies > 1 && slices.ContainsFunc(known, isCopy) {
 		v.paragraph(yellow(fmt.Sprintf("%d copies of one controller are running.", copies)))
 	}
 	for _, p := range known {
@@ -53,9 +52,16 @@ func (v *view) controller(f report.Finding) {
 	if len(candidates) == 0 {
 		return
 	}
-	lead := "Not proven, but candidates:"
-	if len(candidates) == 1 {
-		lead = "Not proven, but a candidate:"
+	lead := "It is not known which pod it is. It can be any of these:"
+	switch {
+	case len(known) > 0:
+		lead = "These may take part too:"
+	case len(candidates) == 1:
+		lead = "Probably this one, but the data does not prove it:"
+	case candidates[0].InLog && !candidates[1].InLog:
+		lead = "Probably the first of these, because only its log names the object:"
+	case lists.All(candidates, isCopy):
+		lead = fmt.Sprintf("These %d copies of one controller are running. It is not known which of them it is:", len(candidates))
 	}
 	v.paragraph(text(lead))
 	shown := candidates

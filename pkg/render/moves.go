@@ -57,7 +57,7 @@ func (c changeLines) moves(from, to json.RawMessage) {
 	if isMultiline(from, to) {
 		lines = movedLines(after, moves)
 	} else {
-		lines = c.movedItems(after, moves, value.IsString(string(to)))
+		lines = c.movedItems(after, moves, string(to))
 	}
 	shown := lists.Head(lines, maxDiffLines)
 	if c.whole || c.everyLine {
@@ -85,8 +85,9 @@ func movedLines(after []string, moves []move) (lines []span) {
 	return lines
 }
 
-func (c changeLines) movedItems(after []string, moves []move, areWords bool) (lines []span) {
+func (c changeLines) movedItems(after []string, moves []move, to string) (lines []span) {
 	const maxNamed = 6
+	areWords := value.IsString(to)
 	names := after
 	if !areWords {
 		names = c.itemNames(after)
@@ -106,7 +107,12 @@ func (c changeLines) movedItems(after []string, moves []move, areWords bool) (li
 		if c.whole {
 			limit = len(moved)
 		}
-		lines = append(lines, text(plain.List(moved, limit)+" moved "+place))
+		what := plain.List(moved, limit)
+		// Words that move together, with only a space between them, are mostly one item, such as a name and its version.
+		if phrase := strings.Join(moved, " "); areWords && len(moved) > 1 && len(moved) <= limit && strings.Contains(to, phrase) {
+			what = `"` + phrase + `"`
+		}
+		lines = append(lines, text(what+" moved "+place))
 	}
 	return lines
 }

@@ -29,6 +29,9 @@ func TestAReorderingShowsWhatMoved(t *testing.T) {
 		},
 		{`[{"port":8080},{"port":8081},{"port":8082}]`, `[{"port":8081},{"port":8082},{"port":8080}]`, "{port: 8080} moved to the end\n"},
 		{`"` + first + "," + second + "," + third + `"`, `"` + third + "," + first + "," + second + `"`, third + " moved to the start\n"},
+		{`"clock-panel 2.1,chart-panel 1.0,table-panel 3.0,gauge-panel 4.0"`,
+			`"gauge-panel 4.0,clock-panel 2.1,chart-panel 1.0,table-panel 3.0"`,
+			`"gauge-panel 4.0" moved to the start` + "\n"},
 		{`"a\n}\nb\n}\nc\n}\nd\n"`, `"a\n}\nd\nb\n}\nc\n}\n"`, "moved to line 3:\n        d\n"},
 	} {
 		wantLog(t, "11:59:00  a\n  ~ .x  reordered\n      "+test.want, changed(0, "a", ".x", test.from, test.to))

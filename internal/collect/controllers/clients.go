@@ -5,7 +5,8 @@ import (
 	"time"
 )
 
-// maxClientSearch keeps the top command to its few seconds. A pod that has not been found by then is left out.
+// maxClientSearch is short, because "kubectl driftcheck top" should answer within six seconds.
+// A pod that has not been found by then is left out.
 const maxClientSearch = time.Second
 
 // FindClients looks for the pods of the clients that the top command ranks highest. It reads no log.

@@ -105,3 +105,11 @@ status: {conditions: [{type: Ready, status: "False", reason: Broken, message: it
 		t.Errorf("%+v", fixes)
 	}
 }
+
+func TestTheHeadlineSaysWhoAVagueNameIs(t *testing.T) {
+	s := newStory(t)
+	s.show(`{apiVersion: v1, kind: Pod, spec: {containers: [{name: c, image: op}]}, metadata: {name: grapher-h-1, namespace: ops,
+labels: {pod-template-hash: h}, ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: grapher-h}]}}`)
+	s.repeat(40, func(i int) { s.storesFrom("ops/grapher-h-1", "id: "+uuid(i)) })
+	s.says(`The writer "operator" is Deployment/grapher in ops.`)
+}

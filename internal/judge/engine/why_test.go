@@ -69,7 +69,7 @@ func TestARecordOfEachUpdateLeadsToTheDifferenceBehindIt(t *testing.T) {
 			ringType, metadata, s.revision, owned)
 		s.engine.Observe(&object.Observation{Object: parse(t, stored), Write: &write, At: s.now})
 	})
-	s.says("own resourceVersion", "Fields .spec.source.version", "send the stored values of these fields")
+	s.says("own resourceVersion", "Fields .spec.source.version", "send the stored values of the fields above")
 }
 
 func TestAMarkerThatOnePodSetsAndRemoves(t *testing.T) {
@@ -145,7 +145,8 @@ func TestAFightOverTheOrderAloneNeedsNoIgnoreRule(t *testing.T) {
 }
 
 func TestANodeSelectorThatAdmissionAdds(t *testing.T) {
-	for selector, want := range map[string]string{"{}": "admission has added it", "{realm: test}": "!admission has added it"} {
+	const added = "is added when the pod is created"
+	for selector, want := range map[string]string{"{}": added, "{realm: test}": "!" + added} {
 		s := newStory(t)
 		s.show(`{apiVersion: apps/v1, kind: DaemonSet, metadata: {name: d, namespace: shop}, spec: {template: {spec: {nodeSelector: %s}}}}`,
 			selector)
@@ -172,7 +173,7 @@ annotations: {%[1]s: '{"kind":%[2]q}'}, managedFields: [{manager: applier, opera
 func TestAWebhookThatUndoesScalingInsideAnotherClientsUpdate(t *testing.T) {
 	const owned = `managedFields: [{manager: scaler, operation: Update, subresource: scale, fieldsV1: {"f:spec": {"f:replicas": {}}}}]`
 	for pointer, want := range map[string][]string{
-		"/spec/replicas": {"FIGHT", "webhook ha.example.com changes this field in the requests of applier"},
+		"/spec/replicas": {"FIGHT", "webhook ha.example.com keeps changing .spec.replicas, inside the requests of applier"},
 		"/spec/paused":   {"!FIGHT", "!ha.example.com"},
 	} {
 		s := newStory(t)
@@ -289,17 +290,17 @@ fieldsV1: {"f:metadata": {"f:ownerReferences": {}}, "f:spec": {"f:replicas": {}}
 func TestAStatusThatShowsEachReconcileLeadsToTheWriteThatStartsIt(t *testing.T) {
 	s := newStory(t)
 	s.repeat(7, func(i int) {
-		const status = "status: {step: %s, checked: %s}"
+		const status = "status: {mode: %s, checked: %s}"
 		s.stores("runner", customType, "r", "", fmt.Sprintf(status, "busy", uuid(i)))
 		s.stores("task", customType, "r", "", fmt.Sprintf(status, "busy", uuid(i+1)))
 		s.wait(5 * time.Second)
 		s.stores("runner", customType, "r", "", fmt.Sprintf(status, "idle", uuid(i+1)))
 	})
-	s.says("a separate write by task gives .status.checked a new value", "!Two programs")
+	s.says("a separate write gives .status.checked a new value", `the name "task"`, "!Two programs")
 }
 
 func TestWhatDiffersInARecreatedService(t *testing.T) {
-	for webhook, want := range map[string]string{"lb.example.com": "admission changes /spec/class", "": "the same as the one before"} {
+	for webhook, want := range map[string]string{"lb.example.com": "sets /spec/class to lb", "": "the same as the one before"} {
 		s := newStory(t)
 		for i := range 6 {
 			s.wait(time.Minute)

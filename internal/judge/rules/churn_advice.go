@@ -128,7 +128,7 @@ func adviseOnOwnVersion(f *Finding) {
 	f.note("The value holds the object's own resourceVersion, and each write makes a new one.")
 	if f.isOnControlledChild() {
 		f.advise("This needs a code change in %s: it must not put the resourceVersion into the object. "+
-			"An update that changes nothing else then stores nothing, and starts no reconcile.", f.who("the controller"))
+			"A needless update then no longer starts the next reconcile.", f.who("the controller"))
 		explainRecordedUpdate(f)
 		return
 	}
@@ -136,7 +136,7 @@ func adviseOnOwnVersion(f *Finding) {
 		f.advise("If %s copies objects, it takes this one for its own source. Take the object out of the targets that it selects.",
 			f.who("the controller"))
 	}
-	f.advise("A code change in %s ends the loop: it must not copy the object's resourceVersion into the object.", f.who("the controller"))
+	f.advise("This needs a code change in %s: it must not copy the object's resourceVersion into the object.", f.who("the controller"))
 }
 
 func adviseOnRandomID(f *Finding) {

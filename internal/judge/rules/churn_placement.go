@@ -36,7 +36,7 @@ func cureForAddedSelector(f *Finding, pod *history.Track) string {
 	if added == nil {
 		return ""
 	}
-	f.note("The pod has the nodeSelector %s, and the pod template does not. So admission has added it.", plain.List(added, 3))
+	f.note("The pod has the nodeSelector %s, and the pod template does not. So it is added when the pod is created.", plain.List(added, 3))
 	return fmt.Sprintf("Put that nodeSelector into the pod template of %s, or stop admission from adding it. "+
 		"It comes from a webhook, a RuntimeClass, or the namespace's annotation scheduler.alpha.kubernetes.io/node-selector.", f.Object)
 }

@@ -19,17 +19,16 @@ func explainRecordedUpdate(f *Finding) {
 	writer := f.who("the controller")
 	unstored := unstoredByUpdates(f)
 	if len(unstored) == 0 {
-		f.fix(report.Fix{Summary: "Also find out why " + writer + " sends an update at all. " +
-			"Usually it compares the object that it builds with the stored one, " +
-			"and the server adds a default or keeps an immutable field. " +
-			"To see such fields, save the object that it builds, and give that file to kubectl driftcheck diff -f."})
+		f.advise("The developers of %s should also find out why it sends an update at all. Usually the object that it builds differs "+
+			"from the stored one by a default or an immutable field. kubectl driftcheck diff -f, on the built object, names such fields.",
+			writer)
 		return
 	}
 	f.Evidence.Paths = fields.Strings(lists.Head(unstored, maxPaths))
-	f.note("Its request also differs from the stored object in the fields below. That is the likely reason why it sends an update.")
+	f.note("%s probably sends its updates because its request differs from the stored object in the fields below.", writer)
 	f.Fixes = slices.Insert(f.Fixes, 0, report.Fix{
-		Summary: "Make " + writer + " send the stored values of these fields, or leave them out of its comparison. " +
-			"That needs a code change.",
+		Summary: "There are two faults in " + writer + ", and fixing either ends the loop. " +
+			"It must send the stored values of the fields above, or leave them out of its comparison.",
 	})
 }
 

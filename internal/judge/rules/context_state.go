@@ -43,7 +43,7 @@ func (w *World) addOwnState(f *Finding) {
 		return
 	}
 	if failure := unready.Failure; isUnready && failure.Message != "" && shape.SoundsLikeFailure(failure.Reason, failure.Message) {
-		f.showFailure(failure, fmt.Sprintf("%s reports it while the loop goes on, and a controller starts over after an error.", f.Object))
+		f.showFailure(failure, fmt.Sprintf("%s reports that error, which probably makes its controller try again each time.", f.Object))
 	} else if state := w.stateOf(f.Track); state != "" {
 		f.note("%s %s.", f.Object, state)
 	}

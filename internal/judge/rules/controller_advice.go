@@ -50,9 +50,9 @@ func (w *World) adviseOnCopies(f *Finding) {
 	}
 	// Some of the copies are only candidates, so the message stays as it is.
 	if lists.Count(f.Controller.Known(), isCopy) < 2 {
-		f.note("%d copies of this controller run, and they may disagree. The data does not show which of them makes each write.",
-			len(copies))
-		f.Fixes = []report.Fix{{Summary: "Check whether both copies watch this object. The API server's audit log shows that. " + cure}}
+		f.Fixes = []report.Fix{{
+			Summary: "The copies may each write their own value. Check in their settings or logs whether both handle this object. " + cure,
+		}}
 		return
 	}
 	f.say("%d copies of one controller %s changing %s back and forth, under the same name %s",

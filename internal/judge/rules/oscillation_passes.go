@@ -24,13 +24,13 @@ func explainByOtherWrite(f *Finding, steps []history.Step, perRound int) bool {
 		if !isSeparate || !isInEachRound || history.Values(during) < len(during) {
 			continue
 		}
-		writer := "the controller"
-		if last := lists.Last(during).Writer; last.IsNamed() {
-			writer = nameOfWriter(last)
+		f.note("This field only shows the reconciles. In each of them, a separate write gives %s a new value, "+
+			"and that write can start the next reconcile.", other.Path)
+		if writer := managerOf(lists.Last(during).Writer); writer != "" && !slices.Contains(f.Managers, writer) {
+			f.note("It comes under the name %q, which may be a client library inside the same controller.", writer)
 		}
-		f.note("In each round, a separate write by %s gives %s a new value. That write can start the next reconcile.", writer, other.Path)
-		f.advise("Make %s set %s only when something else has changed. That needs a change in the controller's code.",
-			writer, other.Path)
+		f.advise("Search the controller's code for the place that sets %s. Change it to write only when something else has changed.",
+			other.Path)
 		return true
 	}
 	return false

@@ -86,8 +86,12 @@ func (p *Pass) cureRefusal(f *Finding, refusal *object.Refusal) []report.Fix {
 		return advice("%s", cureNotFound(refusal, client, f.Track.WasRead() && f.Track.Exists()))
 	case refusal.Verb != "create" && fixedAtCreation.MatchString(message):
 		field := cmp.Or(f.Path, "the field")
-		undo := advice("No retry can change %s on an existing object. Undo the change in the source from which %s builds the object.",
-			field, client)
+		if f.Track.Exists() && f.Track.Last().Deleting {
+			return advice("No retry can change %s on an existing object. The object is already being deleted, and a new one can then "+
+				"be created with the new value. So find out why the deletion does not finish.", field)
+		}
+		undo := advice("No retry can change %s on an existing object. Undo the change to %s that makes %s ask for the new value.",
+			field, cmp.Or(f.Origin, "the settings or the manifest"), client)
 		return append(undo, p.Kubectl.Recreate(f.Object, f.Field))
 	}
 	return advice("%s", cureByCode(refusal, client))

@@ -42,8 +42,10 @@ func checkRunawayCount(p *Pass, track *history.Track) {
 	const stepsPerRound = 1
 	p.showSteps(f, series, series.Steps, stepsPerRound)
 	f.note("The largest count in the spec of %s is %d, and no autoscaler targets this object.", owner.Ref, asked)
-	f.advise("Check whether %s is meant to scale this far. If not, it needs a code change: it must compute the count from the spec of %s, "+
-		"and not from a count that it observes. Stopping that controller ends the growth, and also all its other work.", f.who(""), owner.Ref)
+	f.advise("If this many replicas are not wanted, scale the controller to zero now, which ends the growth. " +
+		"It then does none of its other work either.")
+	f.advise("This needs a code change in %s: it must compute the count from the spec of %s, and not from a count that it observes.",
+		f.who(""), owner.Ref)
 }
 
 func increaseOf(step history.Step) int { return countIn(step.To) - countIn(step.From) }

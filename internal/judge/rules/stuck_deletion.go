@@ -167,7 +167,7 @@ func explainFinalizer(p *Pass, f *Finding, finalizer string) {
 	switch finalizer {
 	case "foregroundDeletion":
 		f.Blames = append(f.Blames, refsOfLive(p.Children(track))...)
-		f.advise("The deletion waits until the object's children are deleted%s.", listed(f.Blames))
+		f.advise("The deletion waits for the object's children. Find out with kubectl describe why they still exist%s.", listed(f.Blames))
 	case "kubernetes.io/pvc-protection":
 		f.advise("A pod still uses the claim%s. The claim is deleted once no pod uses it.", listed(usersOfClaim(p, track.Ref)))
 	case "kubernetes.io/pv-protection":

@@ -261,6 +261,6 @@ func adviseOnGrowth(f *Finding) {
 		return
 	}
 	f.advise("This needs a code change in %s: it must drop outdated items, and must not add an item twice. "+
-		"Check mutating webhooks too, because what they append is recorded under the writer's name. "+
+		"If its code adds nothing twice, check the mutating webhooks, whose additions appear under the same name. "+
 		"Trim the field after the fix, or it will grow again.", f.codeToChange())
 }

@@ -160,9 +160,9 @@ func auditedSenders(steps []history.Step) (pods []string) {
 }
 
 func adviceOnMarker(writer string) string {
-	return fmt.Sprintf("Find out why %s keeps repeating the step for which it sets this field. Its own writes can start each new try at "+
-		"once, with no back-off. To prevent that, its code must ignore an update in which only this field changes, "+
-		"or must leave the field set until the work is done.", writer)
+	return fmt.Sprintf("%s probably sets this field while it works on a step. Read its log to see why that step never finishes. "+
+		"Each of these writes can make it retry at once. To prevent that, its code must ignore an update in which only this field "+
+		"changes, or must leave the field set until the work is done.", writer)
 }
 
 // isRemovedByUnknown reports whether an unknown writer removes the field, or removes items from it.
@@ -199,7 +199,8 @@ func (p *Pass) adviseOnOneWriter(f *Finding, steps []history.Step, values []stri
 func (p *Pass) clientsBehind(track *history.Track, steps []history.Step) string {
 	wasAudited := track.WasAudited()
 	if !wasAudited {
-		return "Two programs may be writing under that one name. To check, run driftcheck again with --from and the API server's audit log."
+		return "Two programs or two copies may be writing under that one name, each with its own value. " +
+			"If you cannot tell, save the API server's audit log, and run kubectl driftcheck flapping --from with that file."
 	}
 	if pods := auditedSenders(steps); len(pods) == 1 {
 		return "The audit log shows that one pod makes all these writes, so no second program is involved."

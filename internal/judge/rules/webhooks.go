@@ -1,9 +1,10 @@
 package rules
 
 import (
-	"fmt"
-	"slices"
+	"cmp"
 	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/object"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
@@ -25,14 +26,22 @@ func explainMutatedCreation(f *Finding, creator string) bool {
 	if len(mutations) == 0 {
 		return false
 	}
-	var webhooks, pointers []string
+	var webhooks, settings []string
 	for _, mutation := range mutations {
-		webhooks, pointers = lists.AppendNew(webhooks, mutation.Webhook), lists.AppendNew(pointers, mutation.Pointer)
+		webhooks = lists.AppendNew(webhooks, mutation.Webhook)
+		setting := mutation.Pointer
+		// A pointer without escapes is a path of gjson's, with slashes for dots.
+		stored := f.Track.Last().Get(strings.ReplaceAll(strings.TrimPrefix(setting, "/"), "/", "."))
+		if isPlain := !strings.ContainsAny(setting, "~.*?#|@"); isPlain && stored.Type == gjson.String {
+			setting += " to " + shortText(stored.Raw)
+		}
+		settings = lists.AppendNew(settings, setting)
 	}
-	f.note("At each creation, admission changes %s, by the webhook %s. So the stored object differs from the one that %s sends.",
-		plain.List(pointers, 4), plain.List(webhooks, 2), creator)
-	f.advise("Make both agree: put the stored values of those fields into the object's source, or exempt the object from the webhook. "+
-		"Or change the code of %s, so that it accepts those fields.", creator)
+	f.note("At each creation, the admission webhook %s sets %s. So the stored object differs from the one that %s sends.",
+		plain.List(webhooks, 2), plain.List(settings, 4), creator)
+	f.advise("Ask for the same value in %s, if that has a setting for it. Or exclude the object from the webhook.",
+		cmp.Or(f.Origin, "the configuration of "+creator))
+	f.advise("Otherwise this needs a code change in %s: it must accept what the webhook sets.", creator)
 	return true
 }
 
@@ -52,9 +61,12 @@ func (f *Finding) blameWebhook() {
 	if writer := lists.Last(mutated).Writer; writer.IsNamed() {
 		client = nameOfWriter(writer)
 	}
-	f.note("The audit log shows that the admission webhook %s changes this field in the requests of %s.", series.Webhook, client)
-	// The other fixes stay, in case the webhook is right.
-	advice := fmt.Sprintf("Configure the webhook %s to leave this field of %s alone, "+
-		"or to set a value that stays the same and that the other writers accept.", series.Webhook, f.Object)
-	f.Fixes = slices.Insert(f.Fixes, 0, report.Fix{Summary: advice})
+	f.say("the admission webhook %s %s changing %s, inside the requests of %s", series.Webhook, verbKeeps, f.Path, client)
+	f.note("The audit log has the webhook's patches. The report lists those changes under %s, which has only sent the requests.", client)
+	// A deployment tool's ignore rule still helps, if the webhook is right.
+	withSnippet := lists.Filter(f.Fixes, func(fix report.Fix) bool { return fix.Snippet != "" })
+	f.Fixes = nil
+	f.advise("Exclude %s from the webhook %s, or configure the webhook to leave this field alone.", f.Object, series.Webhook)
+	f.advise("If the webhook's value is the right one, make the other writers set that value too, or leave the field alone.")
+	f.fix(withSnippet...)
 }

@@ -1,6 +1,9 @@
 package verdict
 
 import (
+	"fmt"
+	"strings"
+
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
@@ -21,10 +24,21 @@ func ControllerDown(f report.Finding) string {
 	return known[0].State.Words()
 }
 
-// aboutController is the sentence that a headline gains from a controller that is down.
-func aboutController(f report.Finding) string {
-	if state := ControllerDown(f); state != "" {
-		return " The controller is " + state + "."
+// aboutController returns the sentences that a headline gains from a controller that is down, or whose name tells the reader nothing.
+func aboutController(f report.Finding) (sentences string) {
+	// The name of a field manager is mostly that of a binary, such as "manager", "app" or "v5". A longer one is rarely so general.
+	const maxVagueName = len("controller")
+	known := f.Controller.Known()
+	for _, p := range known {
+		isOnlyOne := lists.Count(known, func(other report.Program) bool { return other.Manager == p.Manager }) == 1
+		_, name, isWorkload := strings.Cut(p.Workload, "/")
+		isVague := p.Manager != "" && len(p.Manager) <= maxVagueName && name != p.Manager
+		if isOnlyOne && isWorkload && isVague && strings.Contains(f.Message, p.Manager) {
+			sentences += fmt.Sprintf(" The writer %q is %s in %s.", p.Manager, p.Workload, p.Namespace)
+		}
 	}
-	return ""
+	if state := ControllerDown(f); state != "" {
+		sentences += " The controller is " + state + "."
+	}
+	return sentences
 }

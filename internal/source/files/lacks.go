@@ -49,7 +49,7 @@ func (r *reading) reportMissing(path string, input pathTally) {
 		slices.Sort(input.withoutManagedFields)
 		problem.File, problem.Cause = plain.List(input.withoutManagedFields, 3), errNoManagedFields
 	case input.auditEvents > 0 && input.writes == 0 && input.unreadable == 0:
-		problem.Cause = errors.New("the audit log has no write, only reads or dry runs")
+		problem.Cause = errors.New("the audit log has no write, only reads or dry runs, so writes were not checked")
 	default:
 		return
 	}

@@ -22,7 +22,8 @@ func ForEnding(reason string) string {
 	case strings.HasPrefix(reason, "Preempt"):
 		return "Pods of a higher priority keep preempting the pod. Add capacity, or change the priorities."
 	case reason == "EvictedByVPA":
-		return "The VPA's updater evicts each pod whose requests differ from the recommendation. The requests of the new pod differ too. " +
+		return "The VPA's updater evicts each pod whose CPU or memory requests differ from the recommendation. " +
+			"Each new pod has such requests again, so it is evicted too. " +
 			"Check that the VPA's admission webhook runs, and that no LimitRange or resourcePolicy limits the " +
 			"requests that the webhook sets."
 	// This is EvictionByEvictionAPI, and not the kubelet's reason "Evicted" above.

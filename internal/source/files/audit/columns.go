@@ -141,7 +141,8 @@ var mayBeVerb = regexp.MustCompile(`(?i)verb$|method[_ ]?name$|^proto[_ ]?payloa
 
 // cellValue returns a cell as JSON, or "" if it is empty. Elastic puts each value in a list, and a dash for none.
 func cellValue(cell string) string {
-	if items := value.Items(cell); len(items) == 1 {
+	// A JSON patch with one operation is a list too, and must stay one.
+	if items := value.Items(cell); len(items) == 1 && value.Field(items[0], "op") == "" {
 		cell = items[0]
 	}
 	if slices.Contains([]string{`""`, `"-"`, "null", `"null"`, `"None"`}, cell) {

@@ -17,9 +17,10 @@ import (
 // maxReconcileTime is how long a reconciliation that began before a rule was added may go on writing.
 const maxReconcileTime = 30 * time.Second
 
-// Course is the history of a fight.
+// Course is how a fight has gone so far, with what the advice needs to know of the run.
 type Course struct {
-	Steps  []history.Step
+	Steps []history.Step
+	// Period is the time of one round, in which each writer has its turn.
 	Period time.Duration
 	// Now is the newest time in the data.
 	Now time.Time
@@ -27,7 +28,7 @@ type Course struct {
 	Audited bool
 	// Platform is the one that the audit log shows.
 	Platform object.Platform
-	// ForTest means that the advice is for a test, which has no audit log to look in.
+	// ForTest means that the advice is for a Go test that uses package drifttest, which has no audit log to look in.
 	ForTest bool
 }
 
@@ -54,8 +55,8 @@ func adviceOnExistingRule(field remedy.Target, sides []side, course Course) []re
 				Investigates: true,
 			}}
 		}
-		// This writer has no ignore rule that keeps it from writing the field.
 		if !ignore.InPlace() {
+			// This writer has no ignore rule that keeps it from writing the field.
 			continue
 		}
 		writes := lists.Filter(course.Steps, func(step history.Step) bool {
@@ -92,7 +93,7 @@ func releasedAt(field remedy.Target, manager string, course Course) time.Time {
 func ineffectiveRuleFix(field remedy.Target, ignore Ignore, writer string, lastWrite time.Time) report.Fix {
 	return report.Fix{Summary: fmt.Sprintf("The rule in %s covers the field, but does not take effect. The rule already existed at %s, "+
 		"and %s still wrote the field at %s. %s %sIf you accept that, drop the field from what %[3]s deploys.",
-		ignore.Rule, ignore.Since.Format(time.RFC3339), writer, lastWrite.UTC().Format(time.RFC3339),
+		ignore.Rule, ignore.Since.UTC().Format(time.RFC3339), writer, lastWrite.UTC().Format(time.RFC3339),
 		ignore.IfIneffective, field.DropRisk())}
 }
 
@@ -102,6 +103,7 @@ func isIneffective(ignore Ignore, writes []history.Step) bool {
 	if ignore.Since.IsZero() || !ignore.Reconciled || len(writes) == 0 {
 		return false
 	}
+	// A reconciliation that was already running writes the field only once.
 	return len(writes) > 1 || writes[0].At.Sub(ignore.Since) > maxReconcileTime
 }
 
