@@ -1,6 +1,8 @@
 package remedy
 
 import (
+	"cmp"
+
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/fields"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
@@ -21,6 +23,8 @@ func RecreateByController(kind, name string) string {
 // Recreate says how to get a new value into an immutable field, and at what cost.
 func (k Kubectl) Recreate(ref report.ObjectRef, path fields.Path) report.Fix {
 	const lead = "Or, to get the new value, recreate the object. "
+	// The kinds that get a command are namespaced. Without -n, it would delete whatever has that name in the current namespace.
+	ref.Namespace = cmp.Or(ref.Namespace, "<namespace of the object>")
 	switch {
 	case ref.Group() == "apps" && ref.Kind == "StatefulSet" && !path.Under("spec", "selector"):
 		summary := lead + "This command deletes the StatefulSet but leaves its pods and claims. " +
