@@ -22,14 +22,13 @@ func configConnectorKeepSpec(f remedy.Target) []report.Fix {
 	}
 	return []report.Fix{{
 		Summary: "Deleting the object deletes the cloud resource. So first try to put Config Connector's value into the source. " +
-			"As a last resort, set deletion-policy to abandon, and check that the live object has it. " +
-			"Then recreate the object with state-into-spec absent. That annotation stops Config Connector from copying cloud state " +
-			"into spec, and it cannot be changed on an existing object.",
-		Snippet: remedy.Lines(
-			"metadata:",
-			"  annotations:",
-			"    cnrm.cloud.google.com/deletion-policy: abandon",
-			"    cnrm.cloud.google.com/state-into-spec: absent",
-		),
+			"As a last resort, recreate the object in two steps. First set deletion-policy to abandon, " +
+			"and check that the live object has it.",
+		Snippet: remedy.Lines("metadata:", "  annotations:", "    cnrm.cloud.google.com/deletion-policy: abandon"),
+	}, {
+		// The server refuses a change to this annotation. In one snippet with the other, that would leave the cloud resource unprotected.
+		Summary: "Only then delete the object, and create it again with state-into-spec absent. That annotation stops Config Connector " +
+			"from copying cloud state into spec, and it cannot be changed on an existing object.",
+		Snippet: remedy.Lines("metadata:", "  annotations:", "    cnrm.cloud.google.com/state-into-spec: absent"),
 	}}
 }
