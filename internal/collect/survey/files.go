@@ -43,8 +43,11 @@ func (w Work) readFiles(ctx context.Context, out *sink.Sink) error {
 	}
 	w.cutFiles(ctx, out)
 	problems := w.reader(out).Read(ctx, w.From, w.Stdin, func(seen *object.Observation) {
-		if line := seen.Log; line != nil && line.About.Name == "" && !out.NameLine(line, seen.At) {
-			return
+		// A line of a log is of use only if it can be tied to an object.
+		if line := seen.Log; line != nil && line.About.Name == "" {
+			if isNamed := out.NameLine(line, seen.At); !isNamed {
+				return
+			}
 		}
 		if s.admit(seen) {
 			out.Add(seen)
@@ -59,6 +62,7 @@ func (w Work) readFiles(ctx context.Context, out *sink.Sink) error {
 		}
 	})
 	out.AddProblems(problems)
+	// These fail the run for files of several clusters, and for a --controller that is in none of them.
 	out.FailIfMixed()
 	w.checkGivenIsInFiles(out)
 	// Ctrl-C is how a pipe from kubectl get -w ends.
@@ -82,12 +86,13 @@ func (w Work) readFiles(ctx context.Context, out *sink.Sink) error {
 			out.GapAndFail(report.Gap{What: target.String(), Why: s.whyNotFound(target)})
 		}
 	}
-	narrowed := w.Namespace != "" || w.Selector != nil
+	hasFilter := w.Namespace != "" || w.Selector != nil
 	switch {
 	case s.anySubject:
 	case w.Release != "":
 		out.GapAndFail(report.Gap{What: "Helm release " + w.Release, Why: "none of its objects is in the files"})
-	case len(w.Targets) == 0 && narrowed:
+	// A target that is missing has its own gap already.
+	case hasFilter && len(s.found) == len(w.Targets):
 		out.GapAndFail(report.Gap{What: "-n and -l", Why: "nothing in the files matches"})
 	}
 	return nil
@@ -131,14 +136,16 @@ func (w Work) cutFiles(ctx context.Context, out *sink.Sink) {
 	out.CutAt(w.Until.Resolve(end))
 }
 
-// admit reports whether to keep an observation, and marks it as Related if it is not a subject.
+// admit reports whether to keep an observation, and marks it as Related if it is not a subject. On the way, it notes what has
+// been found.
 //
 // Objects in other namespaces are dropped, unless they are apps or an app may deploy them. In the scope's own namespace everything
 // is kept, because owners, children, pods and dependents are needed to judge the subjects.
 func (s *selection) admit(seen *object.Observation) bool {
-	if !s.IsNarrow() && s.Namespace == "" {
+	if coversAll := !s.IsNarrow() && s.Namespace == ""; coversAll {
 		return true
 	}
+	// This is a request from an audit log that is only counted, such as a read.
 	if request := requestIn(seen); request != nil {
 		s.admitRequest(seen, request)
 		return true
@@ -147,49 +154,68 @@ func (s *selection) admit(seen *object.Observation) bool {
 	if !tellsOfObject {
 		return true
 	}
-	inNamespace := s.Namespace == "" || ref.Namespace == s.Namespace
-	// The scope's own Namespace object belongs to the scope while it is being deleted, because it may be stuck.
-	if o := seen.Object; o != nil && o.Is("", "Namespace") && o.Name == s.Namespace && o.Deleting {
-		inNamespace = true
+	inNamespace := s.isInNamespace(ref, seen.Object)
+	isTarget := s.noteTargets(ref, inNamespace)
+	if inNamespace && seen.Object != nil {
+		s.noteOwner(seen.Object)
 	}
-	named := false
+	switch {
+	// What a selected app or release deploys is a subject, in any namespace.
+	case s.isMember(ref, seen.Object):
+		s.anySubject = true
+		s.noteMembers(seen.Object)
+	case !inNamespace && !isTarget && !s.mayBeContext(ref, seen.Object):
+		return false
+	case !inNamespace && !isTarget:
+		seen.Related = true
+	default:
+		s.markByNameAndLabels(seen, isTarget)
+	}
+	return true
+}
+
+// isInNamespace reports whether an object is in the scope's namespace. o is nil if the files only refer to the object.
+func (s *selection) isInNamespace(ref report.ObjectRef, o *object.Object) bool {
+	// The scope's own Namespace object belongs to the scope while it is being deleted, because it may be stuck.
+	isOwnNamespace := o != nil && o.Is("", "Namespace") && o.Name == s.Namespace && o.Deleting
+	return s.Namespace == "" || ref.Namespace == s.Namespace || isOwnNamespace
+}
+
+// noteTargets reports whether a TYPE or TYPE/NAME of the user's matches an object, and marks those that do as found.
+func (s *selection) noteTargets(ref report.ObjectRef, inNamespace bool) (isTarget bool) {
+	isClusterScoped := ref.Namespace == ""
 	for _, target := range s.Targets {
-		if target.Names(ref) && (inNamespace || ref.Namespace == "") {
+		if target.Names(ref) && (inNamespace || isClusterScoped) {
 			s.found[target] = true
-			named = true
+			isTarget = true
 		} else if target.Name != "" && target.Name == ref.Name {
 			s.noteNamesake(target, ref)
 		}
 	}
-	if inNamespace && seen.Object != nil {
-		s.noteOwner(seen.Object)
-	}
-	// What a selected app or release deploys is a subject, in any namespace.
-	if s.isMember(ref, seen.Object) {
-		s.anySubject = true
-		s.noteMembers(seen.Object)
-		return true
-	}
-	if !inNamespace && !named {
-		// An owner or a node may have no namespace. An app is in its tool's namespace, and its objects can be in any namespace.
-		mayBeContext := ref.Namespace == "" || tools.IsApp(ref) || s.spansNamespaces() || isDeployed(seen.Object)
-		if mayBeContext {
-			seen.Related = true
-		}
-		return mayBeContext
-	}
+	return isTarget
+}
+
+// mayBeContext reports whether an object outside the scope's namespace may be needed to judge a subject. An owner or a node may have no
+// namespace. An app is in its tool's namespace, and its objects can be in any namespace.
+func (s *selection) mayBeContext(ref report.ObjectRef, o *object.Object) bool {
+	return ref.Namespace == "" || tools.IsApp(ref) || s.spansNamespaces() || isDeployed(o)
+}
+
+// markByNameAndLabels decides whether an observation within the scope's namespace is of a subject. It must match one of the user's
+// targets if there are any, and the selector if there is one.
+func (s *selection) markByNameAndLabels(seen *object.Observation, isTarget bool) {
 	if s.IsNamed() {
-		seen.Related = !named
+		seen.Related = !isTarget
 	}
-	hasLabels := seen.Object != nil && !seen.Object.IsEvent()
-	if s.Selector != nil && (!hasLabels || !seen.Object.Matches(s.Selector)) {
+	// An Event has its own labels, and not those of the object that it is about.
+	showsLabels := seen.Object != nil && !seen.Object.IsEvent()
+	if s.Selector != nil && (!showsLabels || !seen.Object.Matches(s.Selector)) {
 		seen.Related = true
 	}
-	if named && !seen.Related {
+	if isTarget && !seen.Related {
 		s.noteMembers(seen.Object)
 	}
 	s.anySubject = s.anySubject || !seen.Related
-	return true
 }
 
 // noteOwner lets a target name an owner that is not itself in the files.
