@@ -48,7 +48,7 @@ func agreeInFight(field remedy.Target, sides []side, course Course) (fix report.
 		return fix, false
 	}
 
-	fix.Summary = fmt.Sprintf("%s should accept the other value. Put the value that %s writes into %s. "+
+	fix.Summary = fmt.Sprintf("Make %s use the other value. Put the value that %s writes into %s. "+
 		"Then both agree, and new releases are still deployed.",
 		deployer.label, rival.label, deployer.asWriterOf(field, deployer.name).Source)
 	if !isSteady {

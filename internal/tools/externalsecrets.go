@@ -66,7 +66,7 @@ func externalSecretsOnePerKey(f remedy.Target) []report.Fix {
 			"To share the Secret, set spec.target.creationPolicy: Merge in every ExternalSecret except the Secret's owner."}}
 	}
 	if !slices.Contains(f.Setters, f.Writer) {
-		return []report.Fix{{Summary: "If the other writer creates this Secret, " +
+		return []report.Fix{{Summary: "If " + cmp.Or(plain.List(f.Rivals, 2), "another program") + " creates this Secret, " +
 			"set spec.target.creationPolicy: Merge in the ExternalSecret. External Secrets then keeps the keys of other writers, " +
 			"but it no longer creates the Secret itself."}}
 	}

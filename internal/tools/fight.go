@@ -184,7 +184,7 @@ func whoGivesWay(sides []side, o *object.Object) string {
 		return fmt.Sprintf("%s should leave the field alone: %s is a part of Kubernetes, and will keep setting the field. "+
 			"Make %[1]s keep the existing value.", first.label, second.label)
 	}
-	return fmt.Sprintf("Give the field one writer: configure %s to agree on the value, or configure one of them to leave it alone. "+
+	return fmt.Sprintf("Configure %s to agree on the value, or configure one of them to leave the field alone. "+
 		"If you edit or recreate this object, they will overwrite it again.", labelsOf(sides))
 }
 

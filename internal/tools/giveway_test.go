@@ -181,7 +181,7 @@ func TestCrossplaneKeepsItsPolicies(t *testing.T) {
 	const path = ".spec.forProvider.size"
 	fought{path: path, writes: against("apiextensions.crossplane.io/composed/1", "provider")}.want(t, "Policies", "out of the Composition")
 	for _, manager := range []string{"provider-kubernetes/web", "apiextensions.crossplane.io/claim", "pkg.crossplane.io/runtime"} {
-		fought{path: path, writes: against(manager, "op")}.want(t, "Composition", "Give the field one writer")
+		fought{path: path, writes: against(manager, "op")}.want(t, "Composition", "to agree on the value")
 	}
 }
 

@@ -111,7 +111,7 @@ func TestAnnotationSnippetsParse(t *testing.T) {
 	field.Rivals = []string{"composer"}
 	for annotation, fix := range map[string]report.Fix{
 		`client\.lifecycle\.config\.k8s\.io/mutation`: configSyncLeaveOut(field)[1],
-		`cnrm\.cloud\.google\.com/state-into-spec`:    configConnectorKeepSpec(field)[0],
+		`cnrm\.cloud\.google\.com/state-into-spec`:    configConnectorKeepSpec(field)[1],
 	} {
 		if !parsed(t, fix.Snippet).Get("metadata.annotations." + annotation).Exists() {
 			t.Errorf("%s lacks %s", fix.Snippet, annotation)
@@ -147,7 +147,7 @@ func TestWhoGivesWay(t *testing.T) {
 			"kubectl should leave the field alone: it makes one-off", ""},
 		{report.Writer{Manager: "kustomize-controller"}, report.Writer{Manager: "helm"}, "Two deployment tools",
 			"The ignore rule below has a cost: later changes to the field in Git are no longer applied"},
-		{report.Writer{Manager: "cnrm-controller-manager"}, report.Writer{Manager: "composer"}, "Give the field one writer",
+		{report.Writer{Manager: "cnrm-controller-manager"}, report.Writer{Manager: "composer"}, "Configure",
 			"Deleting the object deletes the cloud resource"},
 		{report.Writer{Manager: "operator"}, report.Writer{Manager: "configsync.gke.io/x"},
 			"configsync.gke.io/x should leave the field alone",

@@ -61,7 +61,7 @@ func (v *view) controller(f report.Finding) {
 	case candidates[0].InLog && !candidates[1].InLog:
 		lead = "Probably the first of these, because only its log names the object:"
 	case lists.All(candidates, isCopy):
-		lead = fmt.Sprintf("These %d copies of one controller are running. It is not known which of them it is:", len(candidates))
+		lead = fmt.Sprintf("These %d copies of one controller are running. The writer is one of them, or more:", len(candidates))
 	}
 	v.paragraph(text(lead))
 	shown := candidates

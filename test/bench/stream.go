@@ -32,6 +32,7 @@ type deployment struct {
 	AppliedAt, ScaledAt, ReportedAt string
 }
 
+// parseEventTemplate puts the template on one line without spaces. A ~ in it stands for a space that must stay.
 func parseEventTemplate() (*template.Template, error) {
 	return template.New("event").Parse(strings.NewReplacer("\n", "", " ", "", "~", " ").Replace(eventTemplate) + "\n")
 }
@@ -66,17 +67,17 @@ func writeStream(path string, events int) (err error) {
 			AppliedAt: now(), ReportedAt: now(),
 		}
 	}
+	const turnsPerSwap = 21
 	for turn := 0; clock < events && err == nil; turn++ {
 		d := &all[streamFights+turn%(streamObjects-streamFights)]
 		switch {
-		case turn%21 == 0:
-			d = &all[turn/21%streamFights]
-			d.Replicas = 9 - d.Replicas
-			if d.Replicas == 5 {
-				d.ScaledAt = now()
+		case turn%turnsPerSwap == 0:
+			d = &all[(turn/turnsPerSwap)%streamFights]
+			if d.Replicas == 4 {
+				d.Replicas, d.ScaledAt = 5, now()
 			} else {
-				d.AppliedAt = now()
-				d.ScaledAt = ""
+				// The applier takes the field back, so the scaler's managedFields entry goes.
+				d.Replicas, d.AppliedAt, d.ScaledAt = 4, now(), ""
 			}
 			d.Generation++
 			write(d)
@@ -86,6 +87,7 @@ func writeStream(path string, events int) (err error) {
 			d.AppliedAt = now()
 			write(d)
 		}
+		// Each turn ends with a write to status, in which the ready replicas switch between 4 and 3.
 		d.Observed = d.Generation
 		d.Ready = 7 - d.Ready
 		d.ReportedAt = now()

@@ -29,7 +29,7 @@ func (w Work) startStreaming(out *sink.Sink) (stop func()) {
 }
 
 // whileWatching calls tell now and then, from when all history has been read until the returned function is called.
-// Earlier, versions could still arrive out of order.
+// Before that point, versions could still arrive out of order.
 func (w Work) whileWatching(every time.Duration, tell func()) (stop func()) {
 	done := make(chan struct{})
 	var telling backport.WaitGroup

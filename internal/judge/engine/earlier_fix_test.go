@@ -127,7 +127,7 @@ func TestAnAuditLogIsNotAskedForTwice(t *testing.T) {
 	for name, tell := range map[string]func(*story){
 		"no log": func(s *story) {
 			s.fight("r", 8, time.Second, "operator", "operator")
-			s.wantAdvice("flapping --from with that file", "that was read")
+			s.wantAdvice("flapping --from FILE", "that was read")
 		},
 		"a log that lacks the writes": func(s *story) {
 			s.audited(object.Write{Verb: "patch", Manager: "other", Target: ring})

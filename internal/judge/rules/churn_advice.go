@@ -68,6 +68,13 @@ func newWords(earlier, later string) []string {
 	return lists.Filter(strings.Fields(later), func(word string) bool { return !known[word] })
 }
 
+// wordsBefore returns the words that a change to a sentence has replaced.
+func wordsBefore(step history.Step) string {
+	step.From, step.To = step.To, step.From
+	_, words := kindOfChange(step)
+	return strings.Join(words, " ")
+}
+
 // adviseOnChurn adds the fix for a field that keeps getting new values. latest is the last change of that field.
 func adviseOnChurn(f *Finding, o *object.Object, latest history.Step) {
 	kind, changingWords := kindOfChange(latest)
@@ -79,7 +86,7 @@ func adviseOnChurn(f *Finding, o *object.Object, latest history.Step) {
 		conditionType, _ := f.Field.Condition()
 		f.KeepsFixes = conditionType != "" && f.Track.Field(f.Field.Parent().Child("status")) == nil
 		f.advise("This needs a code change in %s: it must change lastTransitionTime only when the condition's status changes. "+
-			"In Go, use meta.SetStatusCondition, and write status only if it returns true.", f.who("the controller"))
+			"If it is written in Go, use meta.SetStatusCondition, and write status only if it returns true.", f.who("the controller"))
 
 	case latest.IsOwnVersion, isInCopyOfMetadata(o, f.Field):
 		f.Rank = min(f.Rank, ownVersionRank)
@@ -89,9 +96,9 @@ func adviseOnChurn(f *Finding, o *object.Object, latest history.Step) {
 	case kind == checksum:
 		adviseOnChecksum(f)
 	case kind == sentence:
-		f.advise("This needs a code change in %s. The text is the same each time, except for this part: %s. "+
-			"Leave that part out, or replace it with one that stays the same, and write only when the text has changed.",
-			f.codeToChange(), strings.Join(changingWords, " "))
+		f.advise("This needs a code change in %s. Only a part of the text changes, last from %q to %q. "+
+			"It must leave that part out, or write one text that stays the same.",
+			f.codeToChange(), wordsBefore(latest), strings.Join(changingWords, " "))
 	case kind == reading && f.Field.Under("status"):
 		f.advise("This needs a code change in %s: it must skip the write to status if only timestamps or counters have changed.%s",
 			f.who("the controller"), filterOwnWrites(o))

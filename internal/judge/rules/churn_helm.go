@@ -82,9 +82,8 @@ func adviseOnEqualRevisions(f *Finding, upgrade *object.Upgrade) {
 			"To look for one, run kubectl driftcheck diff on the release's namespace.")
 		return
 	}
-	f.note("The chart calls lookup in %s. In the tool's dry run, lookup finds nothing, so the tool sees a false difference. "+
-		"The real upgrade then changes nothing.",
-		upgrade.LookupIn)
+	f.note("The chart calls lookup in %s. When %s makes a dry run, lookup finds nothing. So it wrongly sees a difference, and upgrades. "+
+		"The real upgrade then changes nothing.", upgrade.LookupIn, tool)
 	f.advise("Remove lookup from %s, and pass that value to the chart. Or change %s to compare with a server-side dry run.",
 		upgrade.LookupIn, tool)
 }

@@ -125,7 +125,7 @@ func reportFlips(p *Pass, track *history.Track, field *shape.ChangingField) *Fin
 	isEachPass := len(f.Managers) == 1 && (isHot || len(f.Evidence.With) > 0)
 	switch {
 	case len(inputs) > 0:
-		f.advise("The condition flips together with %s. If a setting can stop that change, use it. "+
+		f.advise("The condition flips together with %s. If that change is not needed, look for a setting of its writer that stops it. "+
 			"Otherwise this needs a code change in %s: that field must not affect %s.",
 			inputs[0].Path, f.who("the controller"), conditionType)
 		if !shape.SoundsLikeFailure(failure.Reason, failure.Message) {

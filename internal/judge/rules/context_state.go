@@ -15,14 +15,14 @@ import (
 // A loop's shape shows what a controller keeps doing. Why it does so is often written in the status of the object, of an owner or of
 // a child. This file adds those states to a finding, whatever its rule.
 
-// addStates takes the finding's object, followed by its owners.
+// addStates adds the first unusual state of an owner and, for a custom resource, its own. lineage is the object, followed by its owners.
 func (w *World) addStates(f *Finding, lineage []*history.Track) {
 	for _, owner := range lineage[1:] {
 		if state := w.stateOf(owner); state != "" && f.Evidence.OwnerState == "" {
 			f.Evidence.OwnerState = fmt.Sprintf("%s %s.", owner.Ref, state)
 		}
 	}
-	// A fight and a list in random order go on in any state.
+	// The object's state explains neither a fight, nor a list in random order, nor another client's reads.
 	isExplained := f.Fight || f.IsShuffle || f.Reads != nil
 	if isExplained || !IsCustom(f.Track) || !f.Track.Exists() {
 		return
@@ -30,6 +30,7 @@ func (w *World) addStates(f *Finding, lineage []*history.Track) {
 	if f.Evidence.Failure == nil {
 		w.addOwnState(f)
 	}
+	// A Symptom is a controller's reaction to something else, which may be a child.
 	if f.Symptom {
 		w.noteTerminatingChild(f)
 	}
@@ -43,7 +44,9 @@ func (w *World) addOwnState(f *Finding) {
 		return
 	}
 	if failure := unready.Failure; isUnready && failure.Message != "" && shape.SoundsLikeFailure(failure.Reason, failure.Message) {
-		f.showFailure(failure, fmt.Sprintf("%s reports that error, which probably makes its controller try again each time.", f.Object))
+		f.showFailure(failure, fmt.Sprintf("%s reports that error, which probably makes its controller try again each time. "+
+			"The data does not show where the error comes from. This command shows the object's Events.", f.Object))
+		f.Fixes[0].Command = w.Kubectl.On(f.Object, "describe")
 	} else if state := w.stateOf(f.Track); state != "" {
 		f.note("%s %s.", f.Object, state)
 	}

@@ -41,7 +41,7 @@ func (w *World) adviseOnCopies(f *Finding) {
 		return
 	}
 	cure := "If you need both copies, configure them to write the same value, or so that only one of them writes this object. " +
-		"Otherwise keep one copy, and uninstall the other with the tool that installed it."
+		"Otherwise check which copy is still in use, and uninstall the other with the tool that installed it."
 	if IsCustom(f.Track) {
 		cure += " Keep the CRDs, because deleting them deletes their objects."
 	}
@@ -80,6 +80,14 @@ func onePodWritesBothValues(f *Finding) bool {
 // adviseOnController puts a controller that is down before all other advice, and gives the command for its log.
 func (w *World) adviseOnController(f *Finding) {
 	known := f.Controller.Known()
+	if candidates := f.Controller.All(); len(known) == 0 && len(candidates) > 1 && !f.Fight && len(f.Evidence.Writers) > 0 {
+		f.fix(report.Fix{
+			Summary: "To find out which pod it is, look for the name of the object in the log of each. " +
+				"The API server's audit log shows it too. This command shows the first log.",
+			Command:      w.logOf(candidates[0], "--tail=200"),
+			Investigates: true,
+		})
+	}
 	// A fight has several programs, and no one of them is "the controller".
 	if len(known) == 0 || f.Fight {
 		return

@@ -91,7 +91,7 @@ func reportFight(p *Pass, track *history.Track, field *shape.ChangingField) {
 		f.Certainty = report.Inferred
 		f.say("%s setting %s, and an unknown writer %s removing it", f.keeps(), f.Path, verbKeeps)
 		f.note("Kubernetes does not record who removes a field. "+
-			"%s made no apply when the field went away, so it is not the remover.",
+			"%s sent no apply request at those times, so it is not the remover.",
 			f.who("the applier"))
 		if remover, why := p.likelyRemover(track, field.Path, f.Managers); remover != "" {
 			f.say("%s setting %s, and it %s being removed, most likely by %s", f.keeps(), f.Path, verbKeeps, remover)

@@ -122,7 +122,7 @@ func explainDeletions(f *Finding, ended []shape.Child) {
 		f.note("%s deletes them.", nameOfDeleter(deleter))
 		f.advise("Stop %s from deleting them. Or change their owner, so that it no longer asks for them.", nameOfDeleter(deleter))
 	default:
-		f.note("The latest was %s. The data does not show who deletes them.", lists.Last(ended).Track.Ref)
+		f.note("Each has a new name, such as %s. The data does not show who deletes them.", lists.Last(ended).Track.Ref.Name)
 		f.fix(report.Fix{Summary: remedy.FindDeleter(lists.Last(ended).Track.WasAudited()), Investigates: true})
 	}
 }

@@ -24,10 +24,10 @@ func explainByOtherWrite(f *Finding, steps []history.Step, perRound int) bool {
 		if !isSeparate || !isInEachRound || history.Values(during) < len(during) {
 			continue
 		}
-		f.note("This field only shows the reconciles. In each of them, a separate write gives %s a new value, "+
-			"and that write can start the next reconcile.", other.Path)
+		f.say("%s reconciling %s, probably because a separate write gives %s a new value each time", f.keeps(), f.Object, other.Path)
+		f.note("The changes above are to %s, and only show the reconciles.", f.Path)
 		if writer := managerOf(lists.Last(during).Writer); writer != "" && !slices.Contains(f.Managers, writer) {
-			f.note("It comes under the name %q, which may be a client library inside the same controller.", writer)
+			f.note("The separate write comes under the name %q, which may be a client library inside the same controller.", writer)
 		}
 		f.advise("Search the controller's code for the place that sets %s. Change it to write only when something else has changed.",
 			other.Path)

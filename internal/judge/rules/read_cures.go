@@ -107,7 +107,7 @@ func (p *Pass) adviseOnPermissions(f *Finding, r *JudgedRead, refused []*JudgedR
 	if r.Namespace == "" {
 		where, binding = "in the cluster", "a ClusterRole and a ClusterRoleBinding"
 	}
-	f.advise("The missing permission would let %s read all %s %s. If the client needs that, grant it %s on them, with %s.",
+	f.advise("Take care: the missing permission would let %s read all %s %s. Only if the client needs that, grant it %s on them, with %s.",
 		r.clientName(), what, where, neededVerbs(r), binding)
 	f.fix(report.Fix{
 		Summary: "Or configure the client not to read them, or to read only the namespaces in which it has permission. " +

@@ -87,8 +87,8 @@ func (p *Pass) cureRefusal(f *Finding, refusal *object.Refusal) []report.Fix {
 	case refusal.Verb != "create" && fixedAtCreation.MatchString(message):
 		field := cmp.Or(f.Path, "the field")
 		if f.Track.Exists() && f.Track.Last().Deleting {
-			return advice("No retry can change %s on an existing object. The object is already being deleted, and a new one can then "+
-				"be created with the new value. So find out why the deletion does not finish.", field)
+			return advice("No retry can change %s on an existing object. The object must be created again, and is already being "+
+				"deleted for that. First find out why that deletion does not finish.", field)
 		}
 		undo := advice("No retry can change %s on an existing object. Undo the change to %s that makes %s ask for the new value.",
 			field, cmp.Or(f.Origin, "the settings or the manifest"), client)

@@ -83,7 +83,7 @@ func (p *Pass) reportAuditedRefusals(track *history.Track, runs []*shape.JudgedA
 		f.Evidence.Paths = fields.Strings(paths)
 	}
 	if run.Successes > 0 && !gotThrough(run) {
-		f.note("%d of the client's writes succeeded in the same period.", run.Successes)
+		f.note("%d of the client's writes succeeded in the same period, but the refusals have gone on.", run.Successes)
 	}
 	if last.MayBeDryRun {
 		f.Certainty = report.Inferred

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/fields"
@@ -91,6 +92,9 @@ func (p *Pass) builderThatRemoves(f *Finding, setters []string) (remover, setter
 
 // adviseOnBuilder is for a controller that builds an object from scratch in each pass, and so drops what another one has added.
 func (p *Pass) adviseOnBuilder(f *Finding, builder, setter string) {
+	if owner := p.Owner(f.Track); owner != nil && tools.IsSharedName(builder) {
+		builder = fmt.Sprintf("the controller of %s, which writes as %q", owner.Ref, builder)
+	}
 	f.advise("This needs a code change in %s: it must change only its own fields, with a patch or with server-side apply. "+
 		"An update that replaces the whole object, map or list drops what %s has set.", builder, setter)
 	if owner := p.Head(f.Track); owner != f.Track && f.Field.Under("spec") {

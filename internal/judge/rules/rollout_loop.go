@@ -140,8 +140,16 @@ func reportCollisions(p *Pass, track *history.Track, stored []family.Revision) b
 	}
 	f.note("No %s matches the pod template, so the controller keeps creating another. It counts each try in collisionCount.", kind)
 	f.advise("Put the values that admission sets into the pod template of %s, so that admission has nothing to change.", track.Ref)
-	f.advise("Or exclude %ss from the admission webhook or policy that mutates them%s. It can change pods or the %s instead.",
-		kind, listed(p.WebhooksOn(object.Plural(kind))), o.Kind)
+	webhooks := p.WebhooksOn(object.Plural(kind))
+	f.advise("Or exclude %ss from the admission webhook or policy that mutates them%s. Make it change pods or the %s instead.",
+		kind, listed(webhooks), o.Kind)
+	if len(webhooks) == 0 {
+		f.fix(report.Fix{
+			Summary:      "The data does not show which webhook it is. This command lists them.",
+			Command:      p.Kubectl.List("mutatingwebhookconfigurations", ""),
+			Investigates: true,
+		})
+	}
 	return true
 }
 

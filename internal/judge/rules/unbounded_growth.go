@@ -261,6 +261,6 @@ func adviseOnGrowth(f *Finding) {
 		return
 	}
 	f.advise("This needs a code change in %s: it must drop outdated items, and must not add an item twice. "+
-		"If its code adds nothing twice, check the mutating webhooks, whose additions appear under the same name. "+
+		"If its code adds nothing twice, check the mutating webhooks, because their additions are recorded as the writer's. "+
 		"Trim the field after the fix, or it will grow again.", f.codeToChange())
 }

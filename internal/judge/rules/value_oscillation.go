@@ -200,7 +200,7 @@ func (p *Pass) clientsBehind(track *history.Track, steps []history.Step) string 
 	wasAudited := track.WasAudited()
 	if !wasAudited {
 		return "Two programs or two copies may be writing under that one name, each with its own value. " +
-			"If you cannot tell, save the API server's audit log, and run kubectl driftcheck flapping --from with that file."
+			"If you cannot tell, save the API server's audit log, and run: kubectl driftcheck flapping --from FILE"
 	}
 	if pods := auditedSenders(steps); len(pods) == 1 {
 		return "The audit log shows that one pod makes all these writes, so no second program is involved."

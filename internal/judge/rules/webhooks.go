@@ -39,7 +39,7 @@ func explainMutatedCreation(f *Finding, creator string) bool {
 	}
 	f.note("At each creation, the admission webhook %s sets %s. So the stored object differs from the one that %s sends.",
 		plain.List(webhooks, 2), plain.List(settings, 4), creator)
-	f.advise("Ask for the same value in %s, if that has a setting for it. Or exclude the object from the webhook.",
+	f.advise("Set the same value in %s, if that has a setting for it. Or exclude the object from the webhook.",
 		cmp.Or(f.Origin, "the configuration of "+creator))
 	f.advise("Otherwise this needs a code change in %s: it must accept what the webhook sets.", creator)
 	return true
@@ -61,12 +61,17 @@ func (f *Finding) blameWebhook() {
 	if writer := lists.Last(mutated).Writer; writer.IsNamed() {
 		client = nameOfWriter(writer)
 	}
-	f.say("the admission webhook %s %s changing %s, inside the requests of %s", series.Webhook, verbKeeps, f.Path, client)
-	f.note("The audit log has the webhook's patches. The report lists those changes under %s, which has only sent the requests.", client)
+	message := phrase("the admission webhook %s %s changing %s, inside the requests of %s", series.Webhook, verbKeeps, f.Path, client)
+	if others := lists.Filter(f.Managers, func(manager string) bool { return manager != client }); f.Fight && len(others) > 0 {
+		f.say("%s, and %s %s changing it back", message, others[0], verbKeeps)
+	} else {
+		f.say("%s", message)
+	}
+	f.note("The webhook's changes stand under the name %s above, because that client has sent the requests.", client)
 	// A deployment tool's ignore rule still helps, if the webhook is right.
 	withSnippet := lists.Filter(f.Fixes, func(fix report.Fix) bool { return fix.Snippet != "" })
 	f.Fixes = nil
 	f.advise("Exclude %s from the webhook %s, or configure the webhook to leave this field alone.", f.Object, series.Webhook)
-	f.advise("If the webhook's value is the right one, make the other writers set that value too, or leave the field alone.")
+	f.advise("If the webhook's value is the right one, configure the other writers to set that value too, or to stop setting it.")
 	f.fix(withSnippet...)
 }

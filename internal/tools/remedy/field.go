@@ -61,7 +61,8 @@ func (f Target) DropRisk() string {
 // IgnoreRisk is what it costs to have a deployment tool ignore the field.
 func (f Target) IgnoreRisk() string {
 	if f.IsImage() {
-		return "The ignore rule below stops releases: a new image in " + f.Source + " is no longer deployed, and you get no warning. "
+		return "Use the ignore rule below only if there is no other way, because it stops releases: a new image in " + f.Source +
+			" is then no longer deployed, and you get no warning. "
 	}
 	return "The ignore rule below has a cost: later changes to the field in " + f.Source + " are no longer applied. "
 }
