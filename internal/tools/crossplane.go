@@ -18,6 +18,6 @@ func compositionAgree(f remedy.Target) []report.Fix {
 	if !isComposition || !f.Path.Under("spec", "forProvider") {
 		return nil
 	}
-	return []report.Fix{{Summary: "A change under spec.forProvider reaches the external resource. " +
+	return []report.Fix{{Summary: "Each change under spec.forProvider is also sent to the real resource outside the cluster. " +
 		"Make the Composition set the value that the other writer sets, or leave the field out of the Composition."}}
 }

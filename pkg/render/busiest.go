@@ -41,7 +41,7 @@ func (v *view) busiest() {
 		}
 	})
 	v.under("Busiest")
-	v.paragraph(faint("This activity is not a problem by itself, or is too little to judge:"))
+	v.paragraph(faint("These changes are not counted as a problem. Each has a reason, or there are too few:"))
 	v.add(item{Form: entriesForm, Header: []string{"Times", "Where", "Why it is not reported"}, Rows: rows, indent: textIndent})
 }
 

@@ -98,7 +98,7 @@ func (v *view) rewrites(f report.Finding) {
 	}
 }
 
-// pace reads "24 changes in 33s, repeating every 2.8s".
+// pace reads "24 changes in 33s, one round every 2.8s".
 func pace(f report.Finding) string {
 	e := f.Evidence
 	var count string
@@ -121,7 +121,7 @@ func pace(f report.Finding) string {
 	if period >= 100*time.Millisecond && !f.Since.IsZero() {
 		every := "one every "
 		if e.Changes > 0 && f.Display.InRounds {
-			every = "repeating every "
+			every = "one round every "
 		}
 		parts = append(parts, every+plain.Duration(period))
 	}

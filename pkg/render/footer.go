@@ -103,7 +103,7 @@ func describeApplier(applier report.Applier) string {
 	if applier.Inferred {
 		return fmt.Sprintf("assuming that %s is the writer (%s)", applier.Manager, how)
 	}
-	return fmt.Sprintf("with the field manager %s as the writer (%s)", applier.Manager, how)
+	return fmt.Sprintf("with the field manager %q as the writer (%s)", applier.Manager, how)
 }
 
 // gaps joins those with one cause, so that a user with few rights gets one line and not sixty.

@@ -53,7 +53,7 @@ func TestARuleThatNoViewKnowsReadsLikeAnyOther(t *testing.T) {
 	const want = `WOBBLE: it wobbles.
 
 WARNING  made-up  Service/web in shop
-  Pace     3 wobbles in 4s, repeating every 4s, last seen at
+  Pace     3 wobbles in 4s, one round every 4s, last seen at
            12:00:00
   Timeline       11:59:56                           12:00:00
            a  0  █·········································█
@@ -82,7 +82,7 @@ func TestHeadlines(t *testing.T) {
 		f.Rule, f.Verdict, f.Display = "other", "BROKEN", report.Display{Noun: "break", Order: -1}
 	}
 	for want, r := range map[string]report.Report{
-		"NOTHING CHECKED: no object was found.":                                                         {},
+		"NOTHING CHECKED: no object was found.": {},
 		"NO LOOP SEEN in 3 objects. The data has no earlier versions: " +
 			"either nothing has changed lately, or the changes are not in it.": reportOf("flapping"),
 

@@ -229,5 +229,9 @@ func (l *linker) linkAlike() {
 			tie(f, alike[0])
 			f.KeepsFixes = true
 		}
+		joined := 1 + lists.Count(alike, func(f *rules.Finding) bool { return f.Cause == alike[0] })
+		if joined > 1 && alike[0].OnJoined != nil {
+			alike[0].OnJoined(joined)
+		}
 	}
 }

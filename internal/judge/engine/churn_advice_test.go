@@ -48,7 +48,7 @@ func TestAdviceGoesByTheValues(t *testing.T) {
 			func(i int) (string, string) {
 				return ownsStatus, fmt.Sprintf("status: {note: it begins in %ds from now}", 90-i)
 			},
-			[]string{`last from "40s" to "41s"`},
+			[]string{`last from "42s" to "41s"`},
 		},
 		"an encoded copy of the object": {
 			func(i int) (string, string) { return "annotations: {applied: " + copyOf(i) + "}", "spec: {}" },

@@ -127,8 +127,8 @@ func filterOwnWrites(o *object.Object) string {
 	if shape.RaisesGeneration(o, fields.Of("status")) {
 		return ""
 	}
-	return " If the controller has no event filter yet, predicate.GenerationChangedPredicate also keeps its own writes to status " +
-		"from starting a reconcile."
+	return " If the controller has no event filter yet, also add predicate.GenerationChangedPredicate. " +
+		"Its own writes to status then start no reconcile."
 }
 
 func adviseOnOwnVersion(f *Finding) {

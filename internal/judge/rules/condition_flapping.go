@@ -254,7 +254,10 @@ func reportFromEvents(p *Pass, track *history.Track, pacer *history.EventSummary
 	f.showEvents(shown...)
 	pace := pacer.Run(pacer.Count)
 	p.showPace(f, pace)
-	f.fix(p.suggestWatch("Events do not show which field changes. Run this command: it watches long enough to see the next change.",
+	if slices.ContainsFunc(shown, func(e *history.EventSummary) bool { return shape.SoundsLikeFailure(e.Message) }) {
+		f.fix(report.Fix{Summary: "Start with the error in the Events above. It comes back in each round.", Investigates: true})
+	}
+	f.fix(p.suggestWatch("Events do not show which field changes, or who changes it. This command watches long enough to see that.",
 		track.Ref, pace.Period))
 	return f
 }

@@ -49,6 +49,8 @@ type Finding struct {
 	NotReady bool
 	// IncidentKey, if set, joins findings: those of one rule that have the same key are reported as one incident.
 	IncidentKey string
+	// OnJoined, if set, is called on the finding that leads such an incident, with the number of its findings.
+	OnJoined func(count int)
 	// KeepsFixes marks a finding whose advice still applies when it is the side effect of another.
 	KeepsFixes bool
 	// Recreates marks a finding on objects that are created and deleted.

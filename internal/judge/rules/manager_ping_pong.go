@@ -91,7 +91,7 @@ func reportFight(p *Pass, track *history.Track, field *shape.ChangingField) {
 		f.Certainty = report.Inferred
 		f.say("%s setting %s, and an unknown writer %s removing it", f.keeps(), f.Path, verbKeeps)
 		f.note("Kubernetes does not record who removes a field. "+
-			"%s sent no apply request at those times, so it is not the remover.",
+			"%s sent no apply request at those times, so it is probably not the remover.",
 			f.who("the applier"))
 		if remover, why := p.likelyRemover(track, field.Path, f.Managers); remover != "" {
 			f.say("%s setting %s, and it %s being removed, most likely by %s", f.keeps(), f.Path, verbKeeps, remover)
@@ -102,7 +102,7 @@ func reportFight(p *Pass, track *history.Track, field *shape.ChangingField) {
 	case !lists.All(named, isRecorded):
 		f.Certainty = report.Inferred
 		f.note("Kubernetes does not record who removes a field. " +
-			"The report names the only writer that wrote the object at that moment.")
+			"The one that is named above is the likely remover, because nobody else wrote the object at that moment.")
 	}
 	// Writers that each add their own list item can race, and then settle with all items in place. Two different values never settle.
 	racesToAdd := lists.Last(field.Loop).To != "" && history.Values(field.Loop) == 1 && field.Path.Last().Kind != fields.ByName

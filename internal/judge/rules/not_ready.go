@@ -104,8 +104,12 @@ func checkStatus(p *Pass, track *history.Track) {
 		// Nodes that fail at one time and in one way have one cause.
 		f.IncidentKey = unready.Failure.Reason + unready.Since.Truncate(stalledAfter).String()
 		f.quote(unready.Failure)
-		f.advise("Check the machine and the kubelet of %s. Its pods can neither start nor stop until the kubelet reports again. "+
-			"If several nodes failed at the same time, look for a shared cause, such as the network.", track.Ref)
+		f.advise("Check the machine and the kubelet of %s. Its pods can neither start nor stop until the kubelet reports again.", track.Ref)
+		f.OnJoined = func(nodes int) {
+			f.say("%d nodes, such as %s, have had %s since about the same time", nodes, track.Ref, unready.State)
+			const shared = "First look for a cause that these nodes share, such as the network. One of them has not broken the others."
+			f.Fixes = slices.Insert(f.Fixes, 0, report.Fix{Summary: shared})
+		}
 	case unready.Failure.Reason == "WatchCircuitOpen":
 		f.quote(unready.Failure)
 		f.fix(p.suggestWatch("Crossplane slows this resource down, because an object that it composes keeps changing. "+
@@ -206,7 +210,8 @@ func checkPendingRelease(p *Pass, record *history.Track) {
 		return
 	}
 	f.fix(report.Fix{
-		Summary: "Rolling back restores the objects of the previous revision. First check that the upgrade is no longer running.",
+		Summary: "First check that the upgrade is no longer running. Then roll back with the command below, " +
+			"which restores the objects of the previous revision.",
 		Command: p.Kubectl.Line([]string{"helm", "rollback", name, "-n", namespace}),
 	})
 }

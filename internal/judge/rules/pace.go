@@ -92,7 +92,7 @@ func (p *Pass) showRun(f *Finding, run activity.Run, perRound int) {
 func (f *Finding) noteCeiling(p *Pass, exceeded *excuse.Excuse) {
 	if exceeded != nil {
 		ceiling := plain.Duration(exceeded.CeilingFor(p.Classes.Subject(f.Track)))
-		f.note("These writes would be healthy as %s, but only with %s or more between them.", exceeded.Name, ceiling)
+		f.note("Such writes can be normal (%s), but these are too fast. Normal ones are %s or more apart.", exceeded.Name, ceiling)
 	}
 }
 

@@ -160,7 +160,8 @@ func cureByCode(refusal *object.Refusal, client string) string {
 	case http.StatusForbidden:
 		return "The data does not show which rule forbids the request. The log of " + client + " should have the server's whole answer."
 	case http.StatusBadRequest, http.StatusUnprocessableEntity:
-		return "The same request can never succeed. Correct what " + client + " sends, or the source that it builds it from."
+		return "The same request can never succeed. Correct what " + client + " sends. " +
+			"If it builds the request from a manifest or a custom resource, correct the value there."
 	}
 	if refusal.Code >= http.StatusInternalServerError && refusal.Message != "" {
 		return "The server cannot complete the request. Fix the error in its answer. The API server's log has the details."

@@ -171,7 +171,7 @@ func (f *Finding) noteReads(r *JudgedRead) {
 	// Exceeded is an excuse that would fit if the reads were slower.
 	if r.Exceeded != nil {
 		ceiling := plain.Duration(r.Exceeded.Ceiling)
-		f.note("These reads would be healthy as %s, but only with %s or more between them.", r.Exceeded.Name, ceiling)
+		f.note("Such reads can be normal (%s), but these are too fast. Normal ones are %s or more apart.", r.Exceeded.Name, ceiling)
 	}
 }
 

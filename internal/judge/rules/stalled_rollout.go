@@ -164,7 +164,8 @@ func explainStall(p *Pass, f *Finding, pod *history.Track) {
 	}
 	if len(p.Revisions(f.Track)) > 1 {
 		f.fix(report.Fix{
-			Summary: "Rolling back replaces the new pods. A deployment tool will undo the rollback unless you revert its source too. " +
+			Summary: "Rolling back replaces the new pods. If a deployment tool manages this object, revert its source too, " +
+				"or the tool will undo the rollback. " +
 				"To roll back instead of fixing the new pods, run this command.",
 			Command: p.Kubectl.On(o.Ref(), "rollout", "undo"),
 		})

@@ -118,14 +118,14 @@ func reportRecreatedChildren(p *Pass, owner *history.Track, finalizers []string)
 	f.Since, f.Involves = deleted, p.Descendants(owner)
 	f.Display.Brief = "its children are created again"
 	f.blame(history.Regulars(recreations)...)
-	f.say("%s is being deleted, and %s creating its children again", owner.Ref, f.keeps())
+	f.say("%s is being deleted, and %s creating that object's children again", owner.Ref, f.keeps())
 	f.note("The deletion began %s ago, and still waits for %s. Since then, these children have been created again and again: %s.",
 		plain.Duration(p.Now.Sub(deleted)), deletionWaitsFor(owner.Last(), finalizers), plain.List(children, 4))
 	f.advise("This needs a code change in %s: it must not create children for an object that has a deletionTimestamp.",
 		f.who("the controller"))
 	if slices.Contains(finalizers, "foregroundDeletion") {
 		f.fix(report.Fix{
-			Summary: "To finish this deletion now, remove the finalizer foregroundDeletion with this command. " +
+			Summary: "To finish this deletion now, remove the finalizer foregroundDeletion with this command. That skips no clean-up. " +
 				"The object is then deleted at once, and its children afterwards in the background.",
 			Command: p.Kubectl.Remove(owner.Last(), path.With(fields.Element{Kind: fields.ByValue, Value: `"foregroundDeletion"`})),
 		})

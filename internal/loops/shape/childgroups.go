@@ -192,7 +192,9 @@ func evictionOf(pod *history.Track) *history.EventSummary {
 }
 
 // isEnded reports whether an object that was read is gone, on its way out, or has failed.
-func isEnded(track *history.Track) bool { return track.Deleted || track.Last().Deleting || track.Last().Ending().Failed }
+func isEnded(track *history.Track) bool {
+	return track.Deleted || track.Last().Deleting || track.Last().Ending().Failed
+}
 
 // childOf describes an object as a child. The track must have a version or, for a pod, an Event about its eviction.
 func childOf(track *history.Track) Child {

@@ -15,7 +15,7 @@ func FindInAuditLog(wasAudited bool, platform object.Platform) string {
 			"The audit policy or the export leaves out those requests, " +
 			"or their bodies. Log every user's writes to this object and its subresources at level RequestResponse."
 	}
-	return "The API server's audit log names the writer. Pass that log with --from."
+	return "The API server's audit log names the writer. Save that log, and run: kubectl driftcheck flapping --from FILE"
 }
 
 // SeeBodies says how to see the changes that an audit log has without their bodies.
