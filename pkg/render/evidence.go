@@ -64,9 +64,14 @@ func (v *view) log(f report.Finding) {
 	v.under("Log")
 	for _, line := range f.Log {
 		said := plain.Join(": ", line.Message, line.Error)
-		if f.Evidence.Failure == nil || f.Evidence.Failure.Message != said {
-			v.paragraph(text(plain.Count(line.Count, "time") + ": " + oneLine(said)))
+		if f.Evidence.Failure != nil && f.Evidence.Failure.Message == said {
+			continue
 		}
+		times := plain.Count(line.Count, "time")
+		if line.Varies {
+			times += ", with changing ids or numbers"
+		}
+		v.paragraph(text(times + ": " + oneLine(said)))
 	}
 }
 

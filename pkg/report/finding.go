@@ -76,6 +76,8 @@ type LogLine struct {
 	Count   int       `json:"count"`
 	Last    time.Time `json:"last,omitzero"`
 	Pod     string    `json:"pod,omitempty"`
+	// Varies means that the lines differ in their ids or numbers. The text is then that of the latest.
+	Varies bool `json:"varies,omitempty"`
 }
 
 // Source is a place in a manifest.

@@ -6,10 +6,12 @@ import (
 	"strings"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/value"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/loops/activity"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/loops/history"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/loops/shape"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/plain"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
 )
 
 // A loop's shape shows what a controller keeps doing. Why it does so is often written in the status of the object, of an owner or of
@@ -50,6 +52,12 @@ func (w *World) addOwnState(f *Finding) {
 	} else if state := w.stateOf(f.Track); state != "" {
 		f.note("%s %s.", f.Object, state)
 	}
+	// A controller that cannot finish its clean-up tries again until it can, so the loop ends with the deletion.
+	if f.Evidence.Failure == nil && f.Track.Last().Deleting && w.Now.Sub(f.Track.Last().DeletionDue) >= activity.MinFailing {
+		const first = "First find out what blocks the deletion: the loop ends when the object is gone. " +
+			"The controller's log and the object's conditions mostly say what the finalizer waits for."
+		f.Fixes = slices.Insert(f.Fixes, 0, report.Fix{Summary: first, Command: w.Kubectl.On(f.Object, "describe")})
+	}
 }
 
 // noteTerminatingChild names a child whose deletion has not finished. A controller often keeps reconciling until that is gone.
@@ -74,6 +82,8 @@ func (w *World) stateOf(track *history.Track) string {
 	switch {
 	case track.Deleted:
 		return "has been deleted"
+	case o.Deleting && len(value.Items(o.Finalizers)) > 0:
+		return "is being deleted, and waits for " + deletionWaitsFor(o, lists.Map(value.Items(o.Finalizers), value.Text))
 	case o.Deleting:
 		return "is being deleted"
 	case shape.IsPaused(o):

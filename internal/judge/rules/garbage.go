@@ -20,7 +20,11 @@ func (p *Pass) explainGarbage(f *Finding, deleted ...*history.Track) bool {
 	for _, track := range slices.Backward(lists.Tail(deleted, latest)) {
 		if flaw, cure := p.ownerFlaw(track); flaw != "" {
 			f.note("%s So the garbage collector deletes it each time.", flaw)
-			f.advise("This needs a code change in %s: %s.", f.who("its creator"), cure)
+			creator := "its creator"
+			if writer := lists.Last(track.Incarnations).Creator; writer.IsNamed() {
+				creator = nameOfWriter(writer)
+			}
+			f.advise("This needs a code change in %s: %s.", creator, cure)
 			return true
 		}
 	}
@@ -32,7 +36,7 @@ func (p *Pass) ownerFlaw(track *history.Track) (flaw, cure string) {
 	const (
 		whileOwnerExists = "it must create the object only while the owner exists"
 		withOwnersUID    = "it must put the owner's current uid into the ownerReference"
-		besideOwner      = "it must create the object in the namespace of its owner"
+		besideOwner      = "it must create the object in the namespace of its owner, or else leave out the ownerReference"
 	)
 	if !track.WasRead() {
 		return "", ""

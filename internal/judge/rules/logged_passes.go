@@ -18,13 +18,30 @@ const (
 	maxStartUp = 2 * time.Minute
 )
 
+// isPartOfOtherPasses reports whether the lines about a mere name, of no known kind, come no more often than the same log's lines about
+// an object in the data. They then probably name something that the controller looks up while it reconciles that object.
+func (p *Pass) isPartOfOtherPasses(track *history.Track) bool {
+	if track.Ref.Kind != history.UnknownKind {
+		return false
+	}
+	if p.knownPasses == nil {
+		p.knownPasses = map[string]int{}
+		for _, known := range p.Tracks {
+			if log := known.Log(); log != nil && known.WasRead() {
+				p.knownPasses[log.Pod] = max(p.knownPasses[log.Pod], log.Passes().Run().Count)
+			}
+		}
+	}
+	return !activity.IsClearlyMore(track.Log().Passes().Run().Count, p.knownPasses[track.Log().Pod])
+}
+
 // checkLoggedPasses reports a controller whose log shows many reconciles that store nothing, and returns whether it did.
 // Failed reconciles belong to retry-loop, and each real change to the object or its children explains a few. What is left must be
 // fast, or come on a steady timer that the spec does not ask for.
 func checkLoggedPasses(p *Pass, track *history.Track) bool {
 	log := track.Log()
 	// A frequent line that only has the object's name among its words may be about anything.
-	if log == nil || log.Passes().ByWord {
+	if log == nil || log.Passes().ByWord || p.isPartOfOtherPasses(track) {
 		return false
 	}
 	run := log.Passes().Run()

@@ -56,6 +56,7 @@ func quoteLog(f *Finding, lineage []*history.Track) {
 		f.Quotes = append(f.Quotes, q.LogMessage)
 		f.Log = append(f.Log, report.LogLine{
 			Message: shape.Excerpt(q.Message), Error: shape.Excerpt(q.Error), Count: q.Tally.Count(), Last: q.Last(), Pod: q.pod,
+			Varies: q.Varies,
 		})
 	}
 	// An error that is logged each time the condition fails says more than the condition does. Half of the flips are failures, so a

@@ -8,10 +8,12 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/fields"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/value"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/loops/activity"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/loops/history"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/loops/shape"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/plain"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/tools"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/tools/remedy"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
@@ -154,12 +156,18 @@ func reportOverruled(p *Pass, track *history.Track, field *shape.ChangingField) 
 		max(1, bounds.Min), bounds.Max, lists.Last(outside).To)
 	const stepsPerRound = 2
 	p.showSteps(f, field.Series, field.Loop, stepsPerRound)
-	if lists.Last(outside).To == "0" {
+	source, setting := p.sourceOfCount(bounds.Autoscaler, lists.Last(outside).To)
+	switch {
+	case lists.Last(outside).To == "0":
 		f.advise("Decide whether %s should run. If not, pause or delete %s. If it should, stop the writer that scales it to zero.",
 			track.Ref, bounds.Autoscaler)
-	} else {
-		f.advise("Stop the other writer, such as a script with kubectl scale. Or make that writer change the bounds of %s instead.",
-			bounds.Autoscaler)
+	case source != nil:
+		f.note("%s owns that autoscaler, and has the same count in spec.%s.", source.Ref, setting)
+		f.advise("Change spec.%s of %s to a count within the autoscaler's bounds, or to 0. An autoscaler leaves only 0 alone.",
+			setting, source.Ref)
+	default:
+		f.advise("Stop %s from setting the count. Or make that writer change the bounds of %s instead.",
+			f.who("the other writer, such as a script with kubectl scale,"), bounds.Autoscaler)
 	}
 	if owner := p.Owner(track); owner != nil && len(f.Managers) == 0 {
 		f.advise("Look first at the controller of %s, which owns this object.", owner.Ref)
@@ -168,6 +176,20 @@ func reportOverruled(p *Pass, track *history.Track, field *shape.ChangingField) 
 		f.advise("Kubernetes does not record in managedFields who made these writes to scale. %s",
 			remedy.FindInAuditLog(track.WasAudited(), p.Platform))
 	}
+}
+
+// sourceOfCount returns the owner of an autoscaler and the name of its setting that asks for a replica count, if it has one.
+func (p *Pass) sourceOfCount(autoscaler report.ObjectRef, count string) (owner *history.Track, setting string) {
+	owner = p.Owner(p.Named(autoscaler))
+	if owner == nil || !owner.WasRead() {
+		return nil, ""
+	}
+	for _, member := range value.Members(owner.Last().Get("spec").Raw) {
+		if member.JSON == count && plain.HasWord(member.Name, "replica", "replicas") {
+			return owner, member.Name
+		}
+	}
+	return nil, ""
 }
 
 // reportRepairs reports a fight that shows only in a GitOps tool's own count of how often it has corrected drift.

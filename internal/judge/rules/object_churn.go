@@ -21,7 +21,8 @@ import (
 )
 
 const (
-	// An owner of n children is reported after 2n+3 have failed, or after 4n+4 were deleted with no reason given.
+	// An owner of n children is reported after 4n+4 were deleted with no reason given, or after 2n+3 have failed. For failures,
+	// n counts only the replicas that are involved.
 	// An autoscaler or a drain moves a pod a few times, which must not count. minEnded is the lowest of these thresholds.
 	minEnded = 5
 	// minPile is more copies of one child than an owner creates by accident.
@@ -156,6 +157,12 @@ func reportReplaced(p *Pass, owner *history.Track, group shape.ChildGroup) bool 
 	// Failures are stronger evidence than plain deletions, so fewer are needed if most of the children have failed.
 	needed := 4*max(1, wanted) + 4
 	if 2*lists.Count(ended, hasFailed) > len(ended) {
+		// The replicas that have never failed do not make a loop among the others less likely. In a short burst, such as on one bad
+		// node, it is too early to tell which replicas are involved.
+		const burst = 2 * time.Minute
+		if history.RunOf(ended).Span() >= burst {
+			wanted = min(wanted, shape.MostAtOnce(ended))
+		}
 		needed = 2*max(1, wanted) + 3
 	}
 	// Children that were created together are one round, however many they are.

@@ -45,6 +45,8 @@ type Pass struct {
 	tooEarly []report.Gap
 	// spreads is nil until spreadOf needs it.
 	spreads map[spreadKey]spread
+	// knownPasses is nil until isPartOfOtherPasses needs it.
+	knownPasses map[string]int
 }
 
 // Check runs rules on all objects. It goes object by object, so that each is unpacked once, and lists the findings rule by rule.

@@ -143,6 +143,10 @@ func (p *Pass) cureBudget(f *Finding) []report.Fix {
 			const futile = " allows no eviction even when all its pods are healthy, so waiting cannot help. "
 			return []report.Fix{{Summary: budget.Ref.String() + futile + setting}}
 		}
+		if _, isUnready := shape.UnreadyOf(f.Track); isUnready && !budget.Last().Get("spec.unhealthyPodEvictionPolicy").Exists() {
+			return []report.Fix{{Summary: fmt.Sprintf("This pod is not ready itself, and the budget protects it all the same. "+
+				"Repair the pods, or set unhealthyPodEvictionPolicy: AlwaysAllow in the spec of %s.", budget.Ref)}}
+		}
 		return []report.Fix{{Summary: fmt.Sprintf("Get the other pods of %s ready. The eviction then goes through by itself.", budget.Ref)}}
 	}
 	return []report.Fix{{

@@ -127,7 +127,7 @@ func explainRemoval(p *Pass, f *Finding) tensed {
 			"No other program has set a field of this object, so %s may remove the field itself, in another step of the same reconcile.",
 			restorer)
 		f.fix(findRemover)
-		f.advise("This applies if the remover is the same program. %s", adviceOnMarker(restorer))
+		f.advise("This applies if the remover is the same program. %s", adviceOnMarker(restorer, f.Field))
 		return phrase("%s %s being removed by an unknown writer, and %s putting it back", f.Path, verbKeeps, restorerKeeps)
 	default:
 		f.note("Kubernetes does not record who removes a field, so the remover is unknown.")

@@ -1,9 +1,13 @@
 package rules
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/loops/activity"
@@ -31,12 +35,27 @@ func checkRetriesAfterDeletion(p *Pass, track *history.Track) {
 		}
 	}
 	at := slices.IndexFunc(track.Reasons(), func(reason *history.EventSummary) bool {
-		return reason.Warning && keepsFailing(reason, p.Now) && outlivesObject(track, reason.Run(reason.Count))
+		run := reason.Run(reason.Count)
+		knowsOfDeletion := saysItIsGone(track, reason.Message) && run.Span() >= activity.MinFailing
+		return reason.Warning && keepsFailing(reason, p.Now) && (knowsOfDeletion || outlivesObject(track, run))
 	})
 	if at >= 0 {
 		reason := track.Reasons()[at]
 		reportRetriesAfterDeletion(p, track, reason.Run(reason.Count), shape.FailureFrom(reason)).showEvents(reason)
 	}
+}
+
+// notFound matches the type and the name in the server's answer for an object that does not exist.
+var notFound = regexp.MustCompile(`(\w+)[\w.-]* "([^"]+)" not found`)
+
+// saysItIsGone reports whether an error says that its own object does not exist, and not another object of the same name.
+func saysItIsGone(track *history.Track, message string) bool {
+	parts := notFound.FindStringSubmatch(message)
+	if parts == nil || parts[2] != track.Ref.Name {
+		return false
+	}
+	resource, _ := meta.UnsafeGuessKindToResource(schema.GroupVersionKind{Kind: track.Ref.Kind})
+	return parts[1] == resource.Resource || parts[1] == track.Ref.Kind
 }
 
 // outlivesObject reports whether a run has had enough repeats for a loop since its object was deleted.

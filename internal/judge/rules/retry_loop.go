@@ -51,7 +51,8 @@ func checkRetryLoop(p *Pass, track *history.Track) {
 	if (len(track.Reasons()) == 0 && track.Log() == nil) || (track.WasRead() && shape.IsPaused(track.Last())) {
 		return
 	}
-	if p.IsGone(track) {
+	isReportedGone := func(reason *history.EventSummary) bool { return saysItIsGone(track, reason.Message) }
+	if p.IsGone(track) || (!track.WasRead() && slices.ContainsFunc(track.Reasons(), isReportedGone)) {
 		checkRetriesAfterDeletion(p, track)
 		return
 	}

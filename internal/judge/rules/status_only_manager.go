@@ -47,6 +47,7 @@ func checkStatusOnly(p *Pass, track *history.Track) {
 		return
 	}
 	f.say("%s writes status by updating the whole object, not /status, so each status change raises generation", f.who(""))
-	f.note("That alone is not a loop, but it can explain a high generation. Removing the managedFields entry of %s would not change that.", f.who(""))
+	f.note("That alone is not a loop, but it can explain a high generation. "+
+		"Removing the managedFields entry of %s would not change that.", f.who(""))
 	f.advise("This needs a change by the CRD's authors: enable the status subresource, and write status to /status.")
 }

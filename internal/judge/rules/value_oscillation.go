@@ -91,7 +91,7 @@ func reportOscillation(p *Pass, track *history.Track, field *shape.ChangingField
 	case isMarker(steps):
 		f.say("%s setting %s and removing it again", f.keeps(), f.Path)
 		f.note("The audit log shows that one pod makes both writes.")
-		f.advise("%s", adviceOnMarker(f.who("")))
+		f.advise("%s", adviceOnMarker(f.who(""), f.Field))
 		showFailingState(f, steps)
 	default:
 		values := distinctValues(steps)
@@ -100,6 +100,9 @@ func reportOscillation(p *Pass, track *history.Track, field *shape.ChangingField
 		how := "back and forth"
 		if len(values) > 2 {
 			how = "in a cycle"
+			if !isInFixedOrder(steps) {
+				how = fmt.Sprintf("among the same %d values", len(values))
+			}
 		}
 		f.say("%s changing %s %s", f.keeps(), f.Path, how)
 		isExplained := showFailingState(f, steps) || (f.Field.Under("status") && explainByOtherWrite(f, steps, perRound))
@@ -115,6 +118,18 @@ func reportOscillation(p *Pass, track *history.Track, field *shape.ChangingField
 	if len(history.Regulars(steps)) <= 1 && !isRemovedByUnknown(steps) {
 		p.lowerByName(f, run, excuse.SuggestedByField(field.Path))
 	}
+}
+
+// isInFixedOrder reports whether each value is always followed by the same one.
+func isInFixedOrder(steps []history.Step) bool {
+	next := map[uint64]uint64{}
+	for i, step := range steps[1:] {
+		if earlier, isSeen := next[steps[i].Sum]; isSeen && earlier != step.Sum {
+			return false
+		}
+		next[steps[i].Sum] = step.Sum
+	}
+	return true
 }
 
 // isOutpaced reports whether another field of status gets a new value in clearly more writes than a list in status is reordered.
@@ -159,7 +174,12 @@ func auditedSenders(steps []history.Step) (pods []string) {
 	return pods
 }
 
-func adviceOnMarker(writer string) string {
+// adviceOnMarker is for one program that sets a field and removes it again. Only some parts of an object are used to mark progress.
+func adviceOnMarker(writer string, path fields.Path) string {
+	if !path.Under("status") && !path.Under("metadata", "annotations") && !path.Under("metadata", "labels") {
+		return fmt.Sprintf("Two parts of %s probably disagree on whether this field belongs on the object. "+
+			"Find the code that sets it and the code that removes it, and stop one of them.", writer)
+	}
 	return fmt.Sprintf("%s probably sets this field while it works on a step. Read its log to see why that step never finishes. "+
 		"Each of these writes can make it retry at once. To prevent that, its code must ignore an update in which only this field "+
 		"changes, or must leave the field set until the work is done.", writer)

@@ -112,7 +112,7 @@ func explainRetries(f *Finding, failure shape.Failure, steps []history.Step) {
 	f.say("%s failing on %s, and writing the error to %s with new details each time", f.keeps(), f.Object, f.Path)
 	changing := newWords(value.Text(lists.Last(steps).From), failure.Message)
 	if len(changing) > 0 && len(changing) <= 3 {
-		f.note("The error is the same each time, except for this part: %s.", strings.Join(changing, " "))
+		f.note("The error is the same each time, except for this part: %s.", strings.TrimRight(strings.Join(changing, " "), ",.;:"))
 	}
 	f.note("Each write to status starts another reconcile, so the controller does not back off.")
 	f.advise("To prevent such loops, the controller needs a code change: it must put request ids, " +

@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/loops/history"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/tools"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
@@ -51,6 +52,8 @@ func (g *Graph) Relatives(subjects []*history.Track) map[*history.Track]bool {
 		add(member)
 		add(g.deployers(member)...)
 		add(g.Budgets(member)...)
+		// The object that an autoscaler is generated from has more of its settings.
+		add(lists.Map(g.Autoscalers(member), g.Owner)...)
 		for _, used := range g.usedBy(member, byName) {
 			add(used)
 			add(g.Claimants(used)...)

@@ -33,7 +33,8 @@ func TestTheRelativesOfAWorkload(t *testing.T) {
 	add("v1", "Secret", "other", "", "")
 	add("cert-manager.io/v1", "Certificate", "gate", "", `"secretName":"tls"`)
 	add("policy/v1", "PodDisruptionBudget", "budget", "", `"selector":{"matchLabels":{"app":"web"}}`)
-	add("autoscaling/v2", "HorizontalPodAutoscaler", "scaler", "",
+	add("keda.sh/v1alpha1", "ScaledObject", "scaled", "", "")
+	add("autoscaling/v2", "HorizontalPodAutoscaler", "scaler", ownedBy("keda.sh/v1alpha1", "ScaledObject", "scaled"),
 		`"scaleTargetRef":{"apiVersion":"apps/v1","kind":"Deployment","name":"web"}`)
 
 	graph := New(store)
@@ -43,7 +44,8 @@ func TestTheRelativesOfAWorkload(t *testing.T) {
 		got = append(got, track.Ref.Name)
 	}
 	slices.Sort(got)
-	if want := []string{"budget", "gate", "main", "scaler", "tls", "web", "web-new", "web-new-a", "web-old-b"}; !slices.Equal(got, want) {
+	want := []string{"budget", "gate", "main", "scaled", "scaler", "tls", "web", "web-new", "web-new-a", "web-old-b"}
+	if !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 	if head := graph.Head(graph.Pods(web)[0]); head.Ref.Name != "main" {

@@ -45,6 +45,8 @@ type LogMessage struct {
 	Failed         bool
 	// Complains means that the lines tell of a failure, although their level is not that of an error.
 	Complains bool
+	// Varies means that the ids or numbers are not the same in all the lines.
+	Varies bool
 	// Withheld means that a recording has left out the text.
 	Withheld bool
 	// ByWord means that the lines have only the object's bare name among their words, and so may be about something else.
@@ -149,6 +151,8 @@ func (l *Log) add(line *object.LogLine, at Moment) {
 			Withheld: line.Withheld > 0, ByWord: line.ByWord, Debug: line.Debug,
 		}
 		l.messages[key] = message
+	} else if message.Message != line.Message || message.Error != line.Error {
+		message.Varies = true
 	}
 	keepText(&message.Message, line.Message)
 	keepText(&message.Error, line.Error)

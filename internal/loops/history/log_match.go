@@ -63,6 +63,14 @@ func (s *Store) LoggedObject(line *object.LogLine) *Track {
 			best, bestFit = track, fit
 		}
 	}
+	// Text of the form a/b may also be a type and the name of a cluster-scoped object.
+	if best == nil && about.Kind == "" && about.Namespace != "" {
+		for _, track := range s.byName[types.NamespacedName{Name: about.Name}] {
+			if strings.HasPrefix(strings.ToLower(track.Ref.Kind), about.Namespace) {
+				return track
+			}
+		}
+	}
 	return best
 }
 

@@ -25,6 +25,8 @@ type Child struct {
 	Creator *history.Writer
 	Node    string
 	Ending  object.Ending
+	// Began is the child's creation or, if only Events name the child, its scheduling. It is zero if neither is known.
+	Began time.Time
 	// Ended says that it is gone, on its way out, or has failed.
 	Ended bool
 	// EndedAt is about when that was.
@@ -208,14 +210,36 @@ func childOf(track *history.Track) Child {
 	if o == nil {
 		child.Moment, child.Ended = history.Moment{At: eviction.First, Timed: true}, true
 		child.EndedAt = eviction.Last
+		if scheduled := track.Reason("Scheduled"); scheduled != nil {
+			child.Began = scheduled.First
+		}
 		return child
 	}
-	child.Moment = history.Moment{At: o.Created, Timed: true}
+	child.Moment, child.Began = history.Moment{At: o.Created, Timed: true}, o.Created
 	child.Creator = lists.Last(track.Incarnations).Creator
 	child.Node = strings.Clone(o.Get("spec.nodeName").Str)
 	child.Ended = track.Deleted || o.Deleting || child.Ending.Failed
 	child.EndedAt = object.Later(track.LastChange(), o.DeletionDue)
 	return child
+}
+
+// MostAtOnce returns how many of some ended children have existed at the same time, at most. That is how many of the owner's
+// replicas are involved: one replica that is lost ten times gives 1, and ten that are each lost once give 10.
+func MostAtOnce(ended []Child) (most int) {
+	starts := lists.Map(ended, func(child Child) time.Time { return child.Began })
+	ends := lists.Map(ended, func(child Child) time.Time { return child.EndedAt })
+	slices.SortFunc(starts, time.Time.Compare)
+	slices.SortFunc(ends, time.Time.Compare)
+	gone := 0
+	for i, start := range starts {
+		// A replacement is created while the lost child is still shutting down.
+		const shutdown = 30 * time.Second
+		for gone < i && ends[gone].Before(start.Add(shutdown)) {
+			gone++
+		}
+		most = max(most, i+1-gone)
+	}
+	return most
 }
 
 // AreAlike reports whether the children, which must still exist, are known to have the same content.

@@ -18,7 +18,7 @@ type Failure struct{ Reason, Message, Source string }
 var (
 	// goodWhenFalse are the words of conditions that report trouble by being True.
 	goodWhenFalse = []string{"degraded", "failed", "failure", "failing", "error", "stalled", "pressure", "unavailable", "unhealthy",
-		"invalid"}
+		"invalid", "problem", "deadlock"}
 	// onlyBusy are the words of conditions that mean no trouble, whether they are True or False.
 	onlyBusy = []string{"reconciling", "issuing", "suspended", "paused", "deleting", "updating", "upgrading", "limited"}
 
@@ -59,15 +59,21 @@ func FailureIn(track *history.Track, path fields.Path, steps []history.Step) Fai
 		}
 	}
 	conditionType, _ := path.Condition()
+	// The name of a condition does not always show which status is the bad one. A reason that tells of a failure does.
+	hasFailingReason := func(step history.Step) bool { return SoundsLikeFailure(step.Reason) }
+	goesByReason := slices.ContainsFunc(steps, hasFailingReason) && !slices.Contains(summaries, conditionType)
 	for _, step := range slices.Backward(steps) {
 		state := value.Text(step.To)
 		var fails bool
-		if path.IsConditionStatus() {
-			fails = IsBad(conditionType, state)
-		} else {
+		switch {
+		case !path.IsConditionStatus():
 			fails = SoundsLikeFailure(state, step.Reason, step.Message)
+		case goesByReason:
+			fails = hasFailingReason(step)
+		default:
+			fails = IsBad(conditionType, state)
 		}
-		if fails && step.Message != "" {
+		if fails && (step.Message != "" || (goesByReason && path.IsConditionStatus())) {
 			return Failure{Reason: step.Reason, Message: step.Message}
 		}
 		// The field may be the message itself.

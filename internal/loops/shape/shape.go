@@ -12,6 +12,7 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/loops/excuse"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/loops/family"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/loops/history"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/tools"
 )
 
 // Class is a pattern of changes to a field. A field has exactly one.
@@ -88,7 +89,8 @@ func (c *Classifier) Fields(track *history.Track) []*ChangingField {
 	}
 	classed := lists.Map(all, func(series *history.Series) *ChangingField {
 		field := &ChangingField{Series: series, Sides: sidesOf(series)}
-		if field.Sides == nil {
+		// Writers that take turns by design still fight if one of them keeps leaving the autoscaler's bounds.
+		if field.Sides == nil || tools.IsProtocol(track.Last(), series.Path, field.Sides) {
 			field.Overruled = c.overruled(track, series)
 		}
 		return field

@@ -100,7 +100,8 @@ func byKindField(r *record) (report.ObjectRef, bool) {
 		key = r.get(strings.ToLower(kind[:1]) + kind[1:])
 	}
 	namespace, name := split(key)
-	if name == "" {
+	// A field that is named after the kind may have only the name.
+	if name == "" || key == r.get("name") {
 		namespace, name = r.get("namespace"), r.get("name")
 	}
 	return named(r.get("controllerGroup", "reconciler group", "reconcilerGroup"), kind, namespace, name)

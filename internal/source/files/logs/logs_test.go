@@ -13,6 +13,8 @@ var samples = map[string]string{
 	`{"level":"error","ts":"2026-01-02T03:04:05Z","msg":"Reconciler error","controllerGroup":"x.io","controllerKind":"Shop",` +
 		`"Shop":{"name":"web","namespace":"a"},"namespace":"b","name":"child","reconcileID":"7","error":"boom"}`: "" +
 		"05 a Shop/web 7 true Reconciler error: boom",
+	`{"level":"info","ts":1767323045.2,"msg":"Done","reconciler kind":"Shop","name":"web","namespace":"a","shop":"web"}`: "" +
+		"05 a Shop/web  false Done: ",
 	`{"level":"error","ts":1767323045.2,"msg":"Reconciler error","reconciler kind":"Shop",` +
 		`"name":"web","namespace":"a","error":"boom"}`: "" +
 		"05 a Shop/web  true Reconciler error: boom",
