@@ -258,6 +258,7 @@ func withoutIgnored(findings []*rules.Finding, list ignore.List) (kept []report.
 	for _, f := range findings {
 		ignored[f.ID] = list.Matches(f.Finding, f.Field)
 	}
+	kept = slices.Grow(kept, len(findings))
 	for _, f := range findings {
 		finding := f.Finding
 		goesWithCause := ignored[f.CausedBy] && f.Severity != report.Error

@@ -151,7 +151,8 @@ func (f *Finding) blame(writers ...*history.Writer) {
 
 func (f *Finding) blameEntries(entries []object.Entry) {
 	for _, entry := range entries {
-		f.blame(&history.Writer{Manager: entry.Manager, Subresource: entry.Subresource})
+		// The names are copied, so that the finding does not keep the whole object in memory.
+		f.blame(&history.Writer{Manager: strings.Clone(entry.Manager), Subresource: strings.Clone(entry.Subresource)})
 	}
 }
 

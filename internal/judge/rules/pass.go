@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"strings"
 	"time"
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/apply/predict"
@@ -41,6 +42,8 @@ type Pass struct {
 	*World
 	rule     *Rule
 	findings []*Finding
+	// copied counts the findings that copyTexts has seen.
+	copied int
 	// tooEarly has the objects that may yet get a finding.
 	tooEarly []report.Gap
 	// spreads is nil until spreadOf needs it.
@@ -57,6 +60,7 @@ func Check(world *World, rules []*Rule) (findings []*Finding, tooEarly []report.
 		for _, pass := range passes {
 			if pass.rule.Object != nil {
 				pass.rule.Object(pass, track)
+				pass.copyTexts()
 			}
 		}
 	}
@@ -71,6 +75,18 @@ func Check(world *World, rules []*Rule) (findings []*Finding, tooEarly []report.
 		tooEarly = append(tooEarly, pass.tooEarly...)
 	}
 	return findings, tooEarly
+}
+
+// copyTexts copies, in the new findings, the texts that a rule may have cut out of an object. Each of those would keep the whole
+// unpacked object in memory.
+func (p *Pass) copyTexts() {
+	for _, f := range p.findings[p.copied:] {
+		f.Display.Brief, f.Origin = strings.Clone(f.Display.Brief), strings.Clone(f.Origin)
+		if failure := f.Evidence.Failure; failure != nil {
+			failure.Reason, failure.Message = strings.Clone(failure.Reason), strings.Clone(failure.Message)
+		}
+	}
+	p.copied = len(p.findings)
 }
 
 // checkUnexplained runs the rules that report what the others leave unexplained. They get each object with its findings so far.
@@ -88,6 +104,7 @@ func checkUnexplained(world *World, passes []*Pass) {
 		for _, pass := range passes {
 			if pass.rule.Unexplained != nil {
 				pass.rule.Unexplained(pass, track, found[track])
+				pass.copyTexts()
 			}
 		}
 	}
