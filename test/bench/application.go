@@ -84,7 +84,10 @@ var application = [4]struct{ manifest, drift string }{
 `, `{"spec":{"keep":99}}`},
 }
 
+// pod has a scheduling gate, because the server has no scheduler. Without the gate, it would become a finding after five minutes, and
+// the number of findings would depend on how long it takes to fill the cluster.
 var pod = "apiVersion: v1\nkind: Pod\n" + metadata + `spec:
+      schedulingGates: [{name: example.com/benchmark}]
       containers:
 ` + containerFor("server", "8080") + containerFor("proxy", "9090")
 
