@@ -159,7 +159,7 @@ func TestAFailureThatIsNotLoggedAsAnError(t *testing.T) {
 		"fast, but ready":          {well, steady(5 * time.Second), false},
 	} {
 		s := newStory(t)
-		s.ring(c.ring)
+		s.ring("%s", c.ring)
 		s.wait(time.Hour)
 		for i := range 10 {
 			s.now = s.now.Add(c.pause(i))

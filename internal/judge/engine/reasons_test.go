@@ -66,7 +66,7 @@ func TestOnlyTheReplicasThatAreLostCountTowardsTheThreshold(t *testing.T) {
 				s.show(`{apiVersion: v1, kind: Pod, metadata: {name: web-bcdf%d, generateName: web-, namespace: shop,
 creationTimestamp: %q, deletionTimestamp: NOW, ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: web, controller: true}]}}`,
 					i, s.now.Add(-test.lifetime).Format(time.RFC3339))
-				s.event(fmt.Sprintf("{apiVersion: v1, kind: Pod, namespace: shop, name: web-bcdf%d}", i), "Normal", "Descheduled", "moved", 1, 0)
+				s.event(fmt.Sprintf("{kind: Pod, namespace: shop, name: web-bcdf%d}", i), "Normal", "Descheduled", "moved", 1, 0)
 			}
 			s.says(test.want)
 		})
@@ -135,8 +135,8 @@ func TestNodesThatFailTogetherAreCountedInTheHeadline(t *testing.T) {
 	s := newStory(t)
 	s.wait(time.Hour)
 	for _, name := range []string{"a", "b", "c"} {
-		s.show(`{apiVersion: v1, kind: Node, metadata: {name: %s},
-status: {conditions: [{type: Ready, status: Unknown, reason: NodeStatusUnknown, lastTransitionTime: START, lastHeartbeatTime: NOW}]}}`, name)
+		s.show(`{apiVersion: v1, kind: Node, metadata: {name: %s}, status: {conditions: [
+{type: Ready, status: Unknown, reason: NodeStatusUnknown, lastTransitionTime: START, lastHeartbeatTime: NOW}]}}`, name)
 	}
 	s.watchIdly(time.Second)
 	s.says("3 nodes, such as Node/a", "First look for a cause that these nodes share")

@@ -141,11 +141,12 @@ func reportFlips(p *Pass, track *history.Track, field *shape.ChangingField) *Fin
 		f.advise("This needs a code change in %s: it must not change %s when there is nothing to do.%s", f.who(""), conditionType, filter)
 		f.quote(failure)
 		return f
-	// No error explains the flips.
-	case failure == shape.Failure{}:
+	// No error explains the flips. A reason alone is only a label.
+	case failure.Message == "":
 		f.note("Nothing outside status changes with the condition, and the condition has no message.")
 		f.fix(p.suggestDescribe(fmt.Sprintf("The data does not show why %s flips the condition. "+
 			"This command shows the object's Events.", f.who("the controller")), track.Ref))
+		return f
 	}
 	p.showFailureOf(f, track, failure, fmt.Sprintf("The %s condition flips each time this error occurs.", conditionType))
 	return f
