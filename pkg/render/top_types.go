@@ -120,7 +120,7 @@ func storageColumns(rows []report.Type) []column {
 			}
 			return upTo(t.VersionsAtMost) + verdict.Rate(t.VersionsPerSecond)
 		}),
-		numberColumn("Growth", rows, func(t report.Type) string {
+		numberColumn("Objects added", rows, func(t report.Type) string {
 			if t.Growth == nil && t.Versions > 0 {
 				return "unknown"
 			}

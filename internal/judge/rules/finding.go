@@ -174,12 +174,23 @@ func (f *Finding) who(otherwise string) string {
 	return cmp.Or(plain.List(lists.Map(f.Evidence.Writers, f.nameOf), 4), otherwise)
 }
 
-// codeToChange says where a code change belongs. A deployment tool only writes what its source says, so the fault is there.
+// codeToChange says where a code change belongs.
 func (f *Finding) codeToChange() string {
-	if len(f.Managers) == 1 && tools.ManagerOf(f.Managers[0], "").Role == tools.Deployer {
-		return "the source that " + f.Managers[0] + " deploys"
+	if len(f.Managers) == 1 {
+		return authorOf(f.Managers[0])
 	}
 	return f.who("the writer")
+}
+
+// authorOf says what decides on a manager's writes. A deployment tool only writes what its source says, and kubectl what it is told.
+func authorOf(manager string) string {
+	switch {
+	case strings.HasPrefix(manager, "kubectl"):
+		return "the script or program that runs kubectl"
+	case tools.ManagerOf(manager, "").Role == tools.Deployer:
+		return "the source that " + manager + " deploys"
+	}
+	return manager
 }
 
 // nameOf tells apart the writers that share a manager name.

@@ -22,7 +22,7 @@ func (p *Pass) explainGarbage(f *Finding, deleted ...*history.Track) bool {
 			f.note("%s So the garbage collector deletes it each time.", flaw)
 			creator := "its creator"
 			if writer := lists.Last(track.Incarnations).Creator; writer.IsNamed() {
-				creator = nameOfWriter(writer)
+				creator = authorOf(nameOfWriter(writer))
 			}
 			f.advise("This needs a code change in %s: %s.", creator, cure)
 			return true
@@ -53,7 +53,7 @@ func (p *Pass) ownerFlaw(track *history.Track) (flaw, cure string) {
 	case meant != nil && meant.Ref.Namespace != "" && meant.Ref.Namespace != track.Ref.Namespace:
 		return fmt.Sprintf("%s, but its owner, %s, is in %s.", created, meant.Ref, meant.Ref.Namespace), besideOwner
 	case track.Reason("OwnerRefInvalidNamespace") != nil:
-		return fmt.Sprintf("%s, but its owner, %s, is not there.", created, ref), besideOwner
+		return fmt.Sprintf("%s, but its owner, %s, is not in that namespace.", created, ref), besideOwner
 	case owner != nil && owner.Deleted:
 		return fmt.Sprintf("Its owner, %s, has been deleted.", ref), whileOwnerExists
 	case owner != nil && owner.WasRead() && owner.Last().UID != "" && !strings.Contains(references, owner.Last().UID):

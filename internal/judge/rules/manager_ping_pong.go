@@ -162,9 +162,9 @@ func reportOverruled(p *Pass, track *history.Track, field *shape.ChangingField) 
 		f.advise("Decide whether %s should run. If not, pause or delete %s. If it should, stop the writer that scales it to zero.",
 			track.Ref, bounds.Autoscaler)
 	case source != nil:
-		f.note("%s owns that autoscaler, and has the same count in spec.%s.", source.Ref, setting)
-		f.advise("Change spec.%s of %s to a count within the autoscaler's bounds, or to 0. An autoscaler leaves only 0 alone.",
-			setting, source.Ref)
+		f.note("%s owns that autoscaler, and has spec.%s: %s.", source.Ref, setting, lists.Last(outside).To)
+		f.advise("Change spec.%s of %s to a count within the autoscaler's bounds. "+
+			"0 also works, because an autoscaler does nothing while the replica count is 0.", setting, source.Ref)
 	default:
 		f.advise("Stop %s from setting the count. Or make that writer change the bounds of %s instead.",
 			f.who("the other writer, such as a script with kubectl scale,"), bounds.Autoscaler)

@@ -104,7 +104,7 @@ func (p *Pass) explainLoggedDeletion(f *Finding, creator string) bool {
 		return true
 	}
 	f.note("Kubernetes does not record who deletes an object, but %s says in its log that it does.", cmp.Or(pod, "the controller"))
-	f.advise("Search the controller's code for the line above, and find out why it takes the object for outdated or unwanted.")
+	f.advise("Search the controller's code for the line above, and find out why it decides to delete the object.")
 	return true
 }
 
@@ -131,8 +131,8 @@ func explainOwnDeletion(f *Finding, creator string) {
 	case len(differs) == 0:
 		f.note("Each new one is the same as the one before.")
 		f.advise("This needs a code change in %s: it must keep the object. Look at the code that deletes it. "+
-			"That may be a clean-up that takes the object for unwanted, or a comparison that an empty list or a default misleads. "+
-			"The data does not show which.", creator)
+			"That code may wrongly decide that the object is not needed. "+
+			"Or it may wrongly decide that the object has changed, because of an empty list or a default value.", creator)
 		return
 	default:
 		f.Evidence.Paths = differs

@@ -26,7 +26,7 @@ func checkRetriesAfterDeletion(p *Pass, track *history.Track) {
 		// One "not found" is ordinary, because the controller learns of the deletion in that way. So the errors must go on for a while.
 		if run := logged.Run(); run.KeepsFailing() && run.Span() >= activity.MinFailing {
 			failure := shape.Failure{Message: plain.Join(": ", logged.Message, logged.Error), Source: track.Log().Pod}
-			f := reportRetriesAfterDeletion(p, track, run, failure)
+			f := reportRetriesAfterDeletion(p, track, "a controller", run, failure)
 			// Guessed means that no line of the log names the object in a field of its own.
 			f.Certainty = certainIf(!track.Log().Guessed)
 			f.Quotes = append(f.Quotes, logged)
@@ -41,7 +41,8 @@ func checkRetriesAfterDeletion(p *Pass, track *history.Track) {
 	})
 	if at >= 0 {
 		reason := track.Reasons()[at]
-		reportRetriesAfterDeletion(p, track, reason.Run(reason.Count), shape.FailureFrom(reason)).showEvents(reason)
+		f := reportRetriesAfterDeletion(p, track, controllerIn(reason, track), reason.Run(reason.Count), shape.FailureFrom(reason))
+		f.showEvents(reason)
 	}
 }
 
@@ -70,9 +71,9 @@ func outlivesObject(track *history.Track, run activity.Run) bool {
 	return since >= max(aftermath, activity.MinFailures*run.Period)
 }
 
-func reportRetriesAfterDeletion(p *Pass, track *history.Track, run activity.Run, failure shape.Failure) *Finding {
+func reportRetriesAfterDeletion(p *Pass, track *history.Track, controller string, run activity.Run, failure shape.Failure) *Finding {
 	f := p.Report(track, report.Warning, nil)
-	f.say("%s has been deleted, and a controller %s retrying it", track.Ref, verbKeeps)
+	f.say("%s has been deleted, and %s %s retrying it", track.Ref, controller, verbKeeps)
 	f.Evidence.Changes = run.Count
 	const failuresPerRound = 1
 	f.setPace(run, failuresPerRound)

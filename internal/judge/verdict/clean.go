@@ -120,5 +120,5 @@ func Extent(coverage report.Coverage) string {
 		return extent + " since " + start
 	}
 	resource, _, _ := strings.Cut(busiest.Type, ".")
-	return fmt.Sprintf("%s. For %s, which change most, the history starts at %s", extent, resource, start)
+	return fmt.Sprintf("%s. For %s, the history starts at %s", extent, resource, start)
 }
