@@ -156,3 +156,22 @@ status: {phase: Running, conditions: [{type: Ready, status: %q, lastTransitionTi
 		s.says(want)
 	}
 }
+
+func TestReplicasThatAllLogAboutAnOscillatingObject(t *testing.T) {
+	for replicas, want := range map[int]string{1: "!pods of Deployment/signer log", 3: "3 pods of Deployment/signer log lines about"} {
+		s := newStory(t)
+		for i := range replicas {
+			s.show(`{apiVersion: v1, kind: Pod, metadata: {name: signer-abc-%d, namespace: ops, labels: {pod-template-hash: abc},
+ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: signer-abc, controller: true}]},
+spec: {containers: [{name: c, image: signer}]}}`, i)
+		}
+		s.repeat(40, func(i int) {
+			s.show(`{apiVersion: v1, kind: ConfigMap, data: {k: v%d}, metadata: {name: c, namespace: shop, resourceVersion: REVISION,
+managedFields: [{manager: signer, operation: Update, time: NOW, fieldsV1: {"f:data": {"f:k": {}}}}]}}`, i%3)
+			about := report.ObjectRef{Namespace: "shop", Name: "c"}
+			line := &object.LogLine{About: about, Message: "Updating shop/c", Guessed: true, Pod: fmt.Sprint("ops/signer-abc-", i%replicas)}
+			s.engine.Observe(&object.Observation{At: s.now, Log: line})
+		})
+		s.says("in a cycle", want)
+	}
+}

@@ -28,12 +28,34 @@ func refOf(p report.Program) report.ObjectRef {
 	return report.ObjectRef{APIVersion: apiVersion, Kind: kind, Namespace: p.Namespace, Name: name}
 }
 
+// adviseOnReplicas is for a writer of which several replicas log lines about the object, without saying that they reconcile it.
+func (f *Finding) adviseOnReplicas() {
+	programs := f.Controller.All()
+	// An audit log shows for certain which pods write.
+	if len(programs) != 1 || programs[0].Workload == "" || f.Track.WasAudited() {
+		return
+	}
+	workload := refOf(programs[0])
+	replicas := f.Track.PodsAtWork(func(pod history.PodAtWork) bool {
+		return strings.HasPrefix(pod.Pod, workload.Namespace+"/"+workload.Name+"-")
+	})
+	if pods := lists.GroupBy(replicas, func(pod history.PodAtWork) string { return pod.Pod }); len(pods) > 1 {
+		f.note("%d pods of %s log lines about this object at the same time.", len(pods), workload)
+		f.Fixes = []report.Fix{{Summary: "These pods probably each write their own value. Compare their logs to confirm that. " +
+			"Then let only one of them write this object, for example with leader election, or make them all use the stored value."}}
+	}
+}
+
 // adviseOnCopies is for a field that goes back and forth under one field manager's name. Two running copies of a program explain that.
 func (w *World) adviseOnCopies(f *Finding) {
 	isCopy := func(p report.Program) bool { return p.Copy }
 	copies := lists.Filter(f.Controller.All(), isCopy)
 	isUnderOneName := f.mayBeTwoWriters || (f.Fight && len(f.Managers) <= 1)
-	if len(copies) < 2 || !isUnderOneName {
+	if !isUnderOneName {
+		return
+	}
+	if len(copies) < 2 {
+		f.adviseOnReplicas()
 		return
 	}
 	if onePodWritesBothValues(f) {
