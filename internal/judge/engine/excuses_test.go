@@ -225,6 +225,21 @@ func (s *story) upgrades(manager string, revision int) {
 	}
 }
 
+func TestRunsOfHelmAreExcusedAfterTheOldRecordsAreGone(t *testing.T) {
+	s := newStory(t)
+	for i := range 40 {
+		s.wait(10 * time.Second)
+		if i >= 30 {
+			record := requestBy("helm", "create", "v1 Secret", fmt.Sprint("sh.helm.release.v1.billing.v", i))
+			s.engine.Observe(&object.Observation{Write: &record, At: s.now})
+		}
+		write := requestBy("helm", "patch", "v1 Service", "billing")
+		write.Sent, write.Stored = 5, 5
+		s.engine.Observe(&object.Observation{Write: &write, At: s.now})
+	}
+	s.want()
+}
+
 func TestOnlyTheHelmCommandWithANewRecordIsExcused(t *testing.T) {
 	controller, noRecords := newStory(t), newStory(t)
 	noRecords.upgrades("helm", 1)

@@ -38,13 +38,20 @@ var helmRuns = &Excuse{
 		isHelm := a.Writer != nil && strings.EqualFold(a.Writer.Manager, tools.HelmManager)
 		findsNoHook := a.Refusal != nil && a.Refusal.Verb == object.VerbDelete && a.Refusal.Code == http.StatusNotFound
 		isOfEachRun := a.Outcome == activity.Unknown || a.Outcome == activity.StoredNothing || findsNoHook
-		if !isHelm || !isOfEachRun || len(a.Recent) < 2 {
+		if !isHelm || !isOfEachRun {
 			return false
 		}
 		records := helmRecordsBy(s, a.Writer.User)
-		// A new release record must lie between each write and the one before it, which is a.Recent[i].
-		for i, write := range a.Recent[1:] {
-			isBetween := func(record history.Moment) bool { return record.At.After(a.Recent[i].At) && !record.At.After(write.At) }
+		// Helm deletes all but the last ten records, and deleted objects are forgotten in time. So older writes cannot be judged.
+		writes := lists.Filter(a.Recent, func(write history.Moment) bool {
+			return slices.ContainsFunc(records, func(record history.Moment) bool { return !record.At.After(write.At) })
+		})
+		if len(writes) < 2 {
+			return false
+		}
+		// A new release record must lie between each write and the one before it, which is writes[i].
+		for i, write := range writes[1:] {
+			isBetween := func(record history.Moment) bool { return record.At.After(writes[i].At) && !record.At.After(write.At) }
 			if !slices.ContainsFunc(records, isBetween) {
 				return false
 			}
