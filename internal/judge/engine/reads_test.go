@@ -172,6 +172,15 @@ func TestEachExcuseForReadsHasACeiling(t *testing.T) {
 	}
 }
 
+func TestAScriptMayPollWithoutAPauseForAFewSeconds(t *testing.T) {
+	byScript := changed(listPods, func(r *object.Request) { r.User, r.Program = "ann", "kubectl" })
+	for count, want := range map[int]int{60: 0, 600: 1} {
+		if findings, _ := onReads(nil, reads(byScript, 0, 100*ms, count)); len(findings) != want {
+			t.Errorf("%d reads: got %+v, want %d findings", count, findings, want)
+		}
+	}
+}
+
 func TestReadsAreAnEffectOnlyInThePassesOfTheSameClient(t *testing.T) {
 	const pass = 6 * time.Second
 	for name, c := range map[string]struct {

@@ -29,7 +29,7 @@ type Read struct {
 
 // ForReads lists the excuses for reads. The first that fits gives its name.
 var ForReads = List{
-	ownReads, electionReads, kubeletReads, builtInReads, metricsReads, readsByHand,
+	ownReads, electionReads, kubeletReads, builtInReads, metricsReads, readsByHand, waitingScript,
 	grantedLater, readBeforeWrite, partOfWork, waiting, resync,
 }
 
@@ -106,10 +106,21 @@ var metricsReads = &Excuse{
 var readsByHand = &Excuse{
 	Name:    "a person with a command-line tool",
 	Ceiling: activity.HotPace,
+	reads:   isByHand,
+}
+
+// A script that waits for something often runs kubectl again without a pause. That is over within seconds.
+var waitingScript = &Excuse{
+	Name: "a script that waits for a few seconds",
 	reads: func(r Read) bool {
-		_, _, isAccount := object.ServiceAccountOf(r.User)
-		return !isAccount && tools.IsByHand(r.Program, "")
+		const maxWait = 20 * time.Second
+		return isByHand(r) && r.Program != OwnProgram && r.Run.Span() <= maxWait
 	},
+}
+
+func isByHand(r Read) bool {
+	_, _, isAccount := object.ServiceAccountOf(r.User)
+	return !isAccount && tools.IsByHand(r.Program, "")
 }
 
 // A program often starts a moment before its role is bound or its type is served.
