@@ -29,7 +29,8 @@ func (l *linker) linkSource(f *rules.Finding) {
 		for _, onSource := range l.byTrack[source] {
 			switch {
 			// A fight has its cause in its writers. Each turn wakes the source's controller, whose status then follows.
-			case f.Fight && onSource.Symptom && !onSource.Fight:
+			// A state that does not repeat, such as an app's failed sync, may have another cause.
+			case f.Fight && onSource.Symptom && !onSource.Fight && onSource.Evidence.Changes > 0:
 				tie(onSource, f)
 			case !f.Fight && (onSource.Recreates || (onSource.StoresVersions() && !onSource.Symptom)):
 				tie(f, onSource)
