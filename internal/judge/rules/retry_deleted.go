@@ -6,9 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/object"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/loops/activity"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/loops/history"
@@ -55,8 +53,7 @@ func saysItIsGone(track *history.Track, message string) bool {
 	if parts == nil || parts[2] != track.Ref.Name {
 		return false
 	}
-	resource, _ := meta.UnsafeGuessKindToResource(schema.GroupVersionKind{Kind: track.Ref.Kind})
-	return parts[1] == resource.Resource || parts[1] == track.Ref.Kind
+	return parts[1] == object.Plural(track.Ref.Kind) || parts[1] == track.Ref.Kind
 }
 
 // outlivesObject reports whether a run has had enough repeats for a loop since its object was deleted.
