@@ -107,7 +107,7 @@ func checkStatus(p *Pass, track *history.Track) {
 		f.advise("Check the machine and the kubelet of %s. Its pods can neither start nor stop until the kubelet reports again.", track.Ref)
 		f.OnJoined = func(nodes int) {
 			f.say("%d nodes, such as %s, have had %s since about the same time", nodes, track.Ref, unready.State)
-			const shared = "First look for a cause that these nodes share, such as the network. One of them has not broken the others."
+			const shared = "First look for a cause that these nodes share, such as the network."
 			f.Fixes = slices.Insert(f.Fixes, 0, report.Fix{Summary: shared})
 		}
 	case unready.Failure.Reason == "WatchCircuitOpen":
