@@ -8,7 +8,6 @@ import (
 
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/fields"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/object"
-	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/value"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/loops/history"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/tools/remedy"
@@ -36,8 +35,7 @@ type Course struct {
 // Setters returns the managers that gave the field a value. It leaves out those that only removed the field.
 func (c Course) Setters() (managers []string) {
 	for _, step := range c.Steps {
-		onlyRemoves := step.To == "" || (step.Membership && value.Size(step.To) < value.Size(step.From))
-		if step.Writer != nil && !onlyRemoves {
+		if step.Writer != nil && !step.Removes() {
 			managers = lists.AppendNew(managers, step.Writer.Manager)
 		}
 	}

@@ -187,10 +187,7 @@ func adviceOnMarker(writer string, path fields.Path) string {
 
 // isRemovedByUnknown reports whether an unknown writer removes the field, or removes items from it.
 func isRemovedByUnknown(steps []history.Step) bool {
-	return slices.ContainsFunc(steps, func(step history.Step) bool {
-		shrinks := step.To == "" || (step.Membership && value.Size(step.To) < value.Size(step.From))
-		return shrinks && step.Writer == nil
-	})
+	return slices.ContainsFunc(steps, func(step history.Step) bool { return step.Removes() && step.Writer == nil })
 }
 
 func distinctValues(steps []history.Step) []string {

@@ -13,6 +13,7 @@ import (
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/fields"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/object"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/objectcache"
+	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/kube/value"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/lists"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/internal/loops/activity"
 	"github.com/kubectl-driftcheck/kubectl-driftcheck/pkg/report"
@@ -116,6 +117,11 @@ type Step struct {
 	Abridged bool
 	// Reason and Message say why a condition or a phase took this value. Only the latest step into each value keeps its Message.
 	Reason, Message string
+}
+
+// Removes reports whether a step removes its field, or leaves fewer items in it.
+func (s Step) Removes() bool {
+	return s.To == "" || (s.Membership && value.Size(s.To) < value.Size(s.From))
 }
 
 // Series is the latest changes to one field.
